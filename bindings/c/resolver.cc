@@ -1,0 +1,95 @@
+// The op resolver behind TfLiteInterpreterCreate. Upstream's leaves XNNPACK out; ours applies it.
+// Litesmith writes selected_ops.inc for each build.
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+
+#include "tensorflow/lite/core/api/error_reporter.h"
+#include "tensorflow/lite/core/c/common.h"
+#include "tensorflow/lite/core/create_op_resolver.h"
+#include "tensorflow/lite/mutable_op_resolver.h"
+#include "tensorflow/lite/schema/schema_generated.h"
+#include "tensorflow/lite/tflite_with_xnnpack_optional.h"
+
+namespace litesmith {
+
+struct Op {
+  tflite::BuiltinOperator code;
+  const char* custom_name;
+  TfLiteRegistration* (*registration)();
+  int min_version;
+  int max_version;
+  uint64_t types;  // One bit for each tflite::TensorType that this build has code for.
+};
+
+}  // namespace litesmith
+
+#include "selected_ops.inc"
+
+namespace litesmith {
+namespace {
+
+class Resolver : public tflite::MutableOpResolver {
+ public:
+  Resolver() {
+    for (const Op& op : kOps) {
+      if (op.custom_name) {
+        AddCustom(op.custom_name, op.registration(), op.min_version, op.max_version);
+      } else {
+        AddBuiltin(op.code, op.registration(), op.min_version, op.max_version);
+      }
+    }
+    // Otherwise every interpreter is slowed by checks that only unknown kernels need.
+    may_directly_contain_user_defined_ops_ = kHasUserOps;
+    if constexpr (kWithXnnpack) {
+      delegate_creators_.push_back([](TfLiteContext* context) {
+        return tflite::MaybeCreateXNNPACKDelegate(context, tflite::XNNPackQS8Options::default_value);
+      });
+    }
+  }
+};
+
+const Op* Find(const TfLiteRegistration& registration) {
+  for (const Op& op : kOps) {
+    if (op.code == registration.builtin_code &&
+        (!op.custom_name || !std::strcmp(op.custom_name, registration.custom_name))) {
+      return &op;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+// Called for each node as a model loads. A tailored build has no code for other types, in the
+// kernels or in XNNPACK, so such a node must never get as far as either.
+bool HasCodeFor(const TfLiteRegistration& registration, const tflite::Operator& node,
+                const tflite::SubGraph& graph, tflite::ErrorReporter* reporter) {
+  const Op* op = kTailored ? Find(registration) : nullptr;
+  if (!op || !graph.tensors()) return true;
+  for (const auto* indices : {node.inputs(), node.outputs()}) {
+    if (!indices) continue;
+    for (const uint32_t index : *indices) {
+      if (index >= graph.tensors()->size()) continue;  // An optional input that is left out.
+      const tflite::TensorType type = graph.tensors()->Get(index)->type();
+      if (type < 0 || type >= 64 || !(op->types >> type & 1)) {
+        TF_LITE_REPORT_ERROR(
+            reporter,
+            "This runtime has %s, but not for %s tensors. Add this model to its Litesmith build.",
+            op->custom_name ? op->custom_name : tflite::EnumNameBuiltinOperator(op->code),
+            tflite::EnumNameTensorType(type));
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool HasFloat16Inference() { return kFloat16Inference; }
+
+}  // namespace litesmith
+
+std::unique_ptr<tflite::MutableOpResolver> tflite::CreateOpResolver() {
+  return std::make_unique<litesmith::Resolver>();
+}

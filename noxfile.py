@@ -1,0 +1,72 @@
+"""Thin sessions over the command line. They pass on what follows `--`."""
+
+import platform
+
+import nox
+
+nox.needs_version = ">=2025.2.9"
+nox.options.sessions = ["lint", "typecheck", "tests"]
+nox.options.reuse_venv = "yes"
+nox.options.default_venv_backend = "uv|virtualenv"
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+
+
+def install(session: nox.Session, *groups: str, extras: str = "verify") -> None:
+    session.install("-e", f".[{extras}]", *nox.project.dependency_groups(PROJECT, *groups))
+
+
+def litesmith(session: nox.Session, *arguments: str) -> None:
+    install(session)
+    session.chdir(session.invoked_from)  # Users' paths and settings are relative to where they are.
+    session.run("litesmith", *arguments, *session.posargs)
+
+
+def build(session: nox.Session, default_target: str) -> None:
+    chosen = any(word.partition("=")[0] == "--target" for word in session.posargs)
+    litesmith(session, "build", *(() if chosen else ("--target", default_target)))
+
+
+@nox.session(name="build-linux")
+def build_linux(session: nox.Session) -> None:
+    """Build and prove the runtime for Linux, by default for this machine's CPU."""
+    cpu = platform.machine().lower()
+    aliases = {"amd64": "x86_64", "arm64": "aarch64", "armv7l": "armv7", "armv8l": "armv7"}
+    build(session, f"linux-{aliases.get(cpu, cpu)}")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style and the layering of imports."""
+    install(session, "lint")
+    session.run("ruff", "check", *session.posargs)
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports", "--no-cache")
+
+
+@nox.session
+def typecheck(session: nox.Session) -> None:
+    """Check the source with strict mypy."""
+    install(session, "typecheck")
+    session.run("mypy", *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests, which include real builds of the runtime."""
+    install(session, "tests")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session(name="tests-slow")
+def tests_slow(session: nox.Session) -> None:
+    """Run the tests that build the full runtime, or many tailored ones."""
+    install(session, "tests")
+    session.run("pytest", "-m", "slow", *session.posargs)
+
+
+@nox.session
+def catalog(session: nox.Session) -> None:
+    """Write toolchains/catalog.json again, after a pin has moved."""
+    install(session)
+    session.run("python", "-m", "litesmith.sources.registrations")

@@ -1,0 +1,6 @@
+"""Models in, proven runtimes out.
+
+The public interface is the command line. From Python, call `litesmith.cli.main`.
+"""
+
+__version__ = "0.1.0"

@@ -1,0 +1,30 @@
+"""What a TensorFlow tree can run: its op names, tensor types and kernels."""
+
+from functools import cache
+
+import msgspec
+
+from litesmith import resources
+
+FILE = resources.TOOLCHAINS / "catalog.json"
+
+
+class Kernel(msgspec.Struct, frozen=True):
+    function: str
+    """The C++ function that returns the op's registration, with its namespace."""
+    min_version: int = 1
+    max_version: int = 1
+
+
+class Catalog(msgspec.Struct, frozen=True):
+    tensorflow: str
+    op_names: dict[int, str]
+    type_names: dict[int, str]
+    builtin: dict[str, Kernel]
+    custom: dict[str, Kernel]
+
+
+@cache
+def pinned() -> Catalog:
+    """The pinned tree's catalog. It is committed, so that models can be checked with no sources."""
+    return msgspec.json.decode(FILE.read_bytes(), type=Catalog)

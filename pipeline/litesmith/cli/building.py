@@ -1,0 +1,94 @@
+"""`build`, `verify` and `plan`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from litesmith import config, console, documents, targets
+from litesmith.config import Settings
+from litesmith.errors import BuildError, InputError
+from litesmith.manifest import Manifest, Run
+from litesmith.stages import build as building
+from litesmith.stages import planning, proving
+from litesmith.workspace import Cache
+
+
+def build(options: Namespace) -> None:
+    cache = Cache.default()
+    for item, result in building.run(planning.make(_request(options), cache), cache):
+        _summarise(item.folder, result)
+
+
+def verify(options: Namespace) -> None:
+    settings = config.load(options.config, vars(options))
+    complaints = []
+    for folder in proving.built_folders(Path(settings.out)):
+        result, own = proving.check(
+            folder, proving.intact(folder), require_run=settings.require_run
+        )
+        _summarise(folder, result)
+        complaints += own
+    if complaints:
+        raise BuildError("\n".join(["The proof failed:", *complaints]), "Do not ship this build.")
+
+
+def plan(options: Namespace) -> None:
+    made = planning.make(_request(options), Cache.default())
+    ops = [*made.runtime.builtin, *made.runtime.custom] if made.runtime.tailored else None
+    if options.json:
+        described = {
+            "version": made.settings.version,
+            "tensorflow": made.catalog.tensorflow,
+            "xnnpack": made.settings.xnnpack,
+            "models": [model.path for model in made.models],
+            "ops": ops,
+            "builds": [
+                {
+                    "target": item.target.name,
+                    "slices": [part.name for part in item.target.slices],
+                    "folder": item.folder,
+                }
+                for item in made.builds
+            ],
+        }
+        console.result(documents.to_json(described))
+        return
+    rows = [
+        ("TensorFlow", made.catalog.tensorflow),
+        ("XNNPACK", "yes" if made.settings.xnnpack else "no"),
+        ("Ops", "all" if ops is None else ", ".join(ops)),
+        *(("Model", model.path) for model in made.models),
+        *(("Build", f"{item.target.name} into {item.folder}") for item in made.builds),
+    ]
+    console.table((), rows)
+
+
+def _request(options: Namespace) -> Settings:
+    flags = vars(options)
+    if options.full:
+        if flags["models"] or flags.get("ops"):
+            raise InputError("--full cannot go with --model or --ops.", "Leave one of them out.")
+        flags = flags | {"models": [], "ops": []}
+    return config.load(options.config, flags)
+
+
+def _summarise(folder: Path, result: Manifest) -> None:
+    name = f"lib/{targets.named(result.target).library}"
+    size = next(file.size for file in result.files if file.path == name)
+    scope = "" if result.ops.tailored else "all "
+    count = len(result.ops.builtin) + len(result.ops.custom)
+    console.result(
+        f"{folder / name}: {console.size(size)}, {scope}{count} ops, "
+        f"{'with' if result.xnnpack else 'no'} XNNPACK, evidence: {result.evidence}"
+    )
+    for proof in result.proofs:
+        where = f"{proof.evidence} on {proof.cpu}" if proof.cpu else "inspected only"
+        console.result(f"  {proof.slice}, {where}. {proof.note}".rstrip())
+        if proof.cpu:
+            console.table((), (_row(run, result.xnnpack) for run in proof.runs), indent=4)
+
+
+def _row(run: Run, xnnpack: bool) -> tuple[str, str, str]:
+    outcome = f"agrees with {run.reference}" if run.outcome == "agrees" else run.outcome
+    ran = xnnpack and run.outcome != "not run"
+    nodes = f"XNNPACK took {run.delegated} of {run.nodes} nodes" if ran else ""
+    return run.model, f"{outcome} ({run.detail.splitlines()[-1]})", nodes

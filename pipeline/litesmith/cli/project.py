@@ -1,0 +1,47 @@
+"""`init`."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from litesmith import catalog, config, console, documents, files, targets
+from litesmith.errors import InputError
+from litesmith.models import locate
+
+_SEARCH_DEPTH = 4
+_NOT_SEARCHED = {"build", "dist", "Library", "node_modules", "site-packages", "venv"}
+
+_TEMPLATE = """\
+# The version of what you release.
+version = "0.1.0"
+
+# Files, folders or globs. With none, the full runtime is built.
+models = {models}
+
+# `litesmith targets` lists them.
+targets = {targets}
+"""
+
+
+def init(options: Namespace) -> None:
+    path = Path(config.FILE)
+    if path.exists():
+        raise InputError(f"{path} already exists.", "Edit it, or delete it first.")
+    locate.load(options.models or (), catalog.pinned())
+    models = [Path(name).as_posix() for name in options.models or _nearby(Path(), _SEARCH_DEPTH)]
+    names = [targets.named(name).name for name in options.targets or [targets.host().name]]
+    files.write(path, _TEMPLATE.format(models=_array(models), targets=_array(names)))
+    console.result(f"Wrote {path} with {len(models)} models. Next, run `litesmith build`.")
+
+
+def _nearby(folder: Path, depth: int) -> Iterable[Path]:
+    for path in sorted(folder.glob("[!.]*")):
+        if path.is_file() and path.suffix.lower() in locate.SUFFIXES:
+            yield path
+        elif depth and path.is_dir() and path.name not in _NOT_SEARCHED:
+            yield from _nearby(path, depth - 1)
+
+
+def _array(items: list[str]) -> str:
+    lines = "".join(f"  {documents.toml_string(item)},\n" for item in items)
+    return f"[\n{lines}]" if items else "[]"

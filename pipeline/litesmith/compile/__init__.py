@@ -1,0 +1,1 @@
+"""Turns source trees and an op set into a library."""

@@ -1,0 +1,51 @@
+"""The public headers, and the functions that they declare: a library exports exactly those."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
+# Not function pointers, definitions, or the C++ helpers that take references.
+_DECLARATION = re.compile(
+    r"^(?!typedef|static|inline|#)(?=\w)[\w\s*]*?\b(TfLite\w+)\((?!\*)[^{;&]*;", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Interface:
+    entry_points: tuple[str, ...]
+    headers: dict[str, bytes]
+    functions: tuple[str, ...]
+
+    def visibility_header(self) -> str:
+        """Makes the functions visible. This is the only way to choose exports for Mach-O in zig."""
+        includes = (f'#include "{name}"\n' for name in self.entry_points)
+        declarations = (
+            f'extern "C" __attribute__((visibility("default"))) decltype({name}) {name};\n'
+            for name in self.functions
+        )
+        return "".join((*includes, *declarations))
+
+    def version_script(self) -> str:
+        names = "".join(f"    {name};\n" for name in self.functions)
+        # Upstream's version name, so that programs linked against its library accept ours.
+        return f"VERS_1.0 {{\n  global:\n{names}  local: *;\n}};\n"
+
+    def module_definition(self, library: str) -> str:
+        return "\n".join([f"LIBRARY {library}", "EXPORTS", *self.functions, ""])
+
+
+def read(root: Path, entry_points: Sequence[str]) -> Interface:
+    headers: dict[str, bytes] = {}
+    functions: set[str] = set()
+    pending = list(entry_points)
+    while pending:
+        name = pending.pop()
+        if name not in headers:
+            headers[name] = (root / name).read_bytes()
+            code = _COMMENT.sub("", headers[name].decode())
+            pending += _INCLUDE.findall(code)
+            functions.update(_DECLARATION.findall(code))
+    return Interface(tuple(entry_points), dict(sorted(headers.items())), tuple(sorted(functions)))

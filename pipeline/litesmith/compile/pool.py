@@ -1,0 +1,133 @@
+"""Every file that may be compiled for a slice, and the step that would compile it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pathspec
+
+from litesmith import files, resources
+from litesmith.compile import flags, index, recipe
+from litesmith.compile.ninja import Runner, Step, safe_stem
+from litesmith.targets import Slice
+from litesmith.workspace import Trees
+
+
+@dataclass(frozen=True, order=True)
+class File:
+    source: str
+    name: str
+    group: recipe.Group = field(compare=False)
+
+
+class Pool:
+    def __init__(self, runner: Runner, trees: Trees, target: Slice, tensorflow: str) -> None:
+        self.runner = runner
+        self.trees = trees
+        self.target = target
+        self._tensorflow = tensorflow
+        self._recipe = recipe.load()
+
+    @cached_property
+    def index(self) -> index.Index[File]:
+        folder = self.runner.cache.area("generated")
+        sources = {group.source for group in self._recipe.group}
+        trees = {name: index.outline_tree(self.trees[name].path, folder) for name in sources}
+        outlines: dict[File, index.Outline] = {}
+        for group in self._recipe.group:
+            # Unlike git, the last pattern to match decides, whether it names a file or a folder.
+            spec = pathspec.PathSpec.from_lines(
+                "gitignore", recipe.select(group.files, self.target)
+            )
+            for name in spec.match_files(trees[group.source]):
+                outlines.setdefault(
+                    File(group.source, str(name), group), trees[group.source][str(name)]
+                )
+        return index.Index(outlines, {f: self.trees[f.source].path / f.name for f in outlines})
+
+    def glue(self, names: Sequence[str], generated: Mapping[str, str] | None = None) -> str:
+        """A folder in the cache with these files of `bindings/c`."""
+        ours = {name: (resources.BINDINGS / "c" / name).read_bytes() for name in names}
+        return self.runner.generated({**ours, **(generated or {})})
+
+    def read(self, file: File) -> str:
+        return (self.trees[file.source].path / file.name).read_text(encoding="latin-1")
+
+    def cpu_flags(self, file: File) -> list[str]:
+        return self._cpu_flags.get(file.source, {}).get(file.name, [])
+
+    def step(self, file: File, extra: Sequence[str] = (), text: str | None = None) -> Step:
+        """Compiles a file of a source, or `text` in its place."""
+        path = self.location(f"{file.source}/{file.name}")
+        if text is not None:
+            name = file.name.rpartition("/")[2]
+            content = f'#line 1 "{file.name}"\n{text}'.encode("latin-1")
+            path = f"{self.runner.generated({name: content})}/{name}"
+        if file.group.glue:
+            extra = [*extra, f"-I{self.glue(file.group.glue)}"]
+        optimise = "-O2" if file.group.speed else "-Os"
+        return self.compile(path, file.group.profile, extra, optimise, self.cpu_flags(file))
+
+    def compile(
+        self,
+        path: str,
+        profile: str,
+        extra: Sequence[str] = (),
+        optimise: str = "-Os",
+        cpu: Sequence[str] = (),
+    ) -> Step:
+        """Compiles any file in the cache."""
+        is_cxx = not path.endswith((".c", ".S"))
+        arguments = ["c++" if is_cxx else "cc", *flags.for_zig(cpu, self.target), optimise]
+        arguments += self._flags_by_profile[profile]
+        if is_cxx:
+            arguments += recipe.select(self._recipe.cxx_flags, self.target)
+        common = self._recipe.profile[profile].precompiled.get(optimise.removeprefix("-"), {})
+        header = None
+        if (names := recipe.select(common, self.target)) and not path.endswith(".S"):
+            header = self._precompiled(names, arguments, "c++" if is_cxx else "c")
+        arguments += [*extra, "-c", path]
+        return self.runner.step(self.target.name, f"{safe_stem(path)}-{{}}.o", arguments, header)
+
+    def location(self, name: str) -> str:
+        """Where `<source>/<path>` is, relative to the cache."""
+        source, _, rest = name.partition("/")
+        return self.runner.relative(self.trees[source].path / rest)
+
+    def _precompiled(self, names: Sequence[str], arguments: Sequence[str], language: str) -> Step:
+        folder = self.runner.generated({"common.h": "".join(f'#include "{n}"\n' for n in names)})
+        # With -c, zig would try to link the result.
+        own = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+        own += ["-x", f"{language}-header", f"{folder}/common.h"]
+        # It holds the absolute paths of its headers. Objects do not, and so outlive a move.
+        place = files.short_digest(str(self.runner.toolchain.zig), str(self.runner.cache.root))
+        return self.runner.step(self.target.name, f"common-{{}}-{place}.pch", [*arguments, *own])
+
+    @cached_property
+    def _flags_by_profile(self) -> dict[str, list[str]]:
+        numbers = re.findall(r"\d+", self._tensorflow)
+        parts = zip(("MAJOR", "MINOR", "PATCH"), numbers, strict=False)
+        derived = {
+            "tflite": [*(f"-DTF_{p}_VERSION={n}" for p, n in parts), '-DTF_VERSION_SUFFIX=""'],
+            "xnnpack": flags.xnnpack_switches(
+                self.trees["xnnpack"].path,
+                recipe.select(self._recipe.xnnpack_disabled, self.target),
+            ),
+        }
+        result = {}
+        for name, profile in self._recipe.profile.items():
+            result[name] = [
+                *recipe.select(self._recipe.flags, self.target),
+                *recipe.select(profile.flags, self.target),
+                *derived.get(name, ()),
+                *(f"-I{self.location(include)}" for include in profile.includes),
+            ]
+        return result
+
+    @cached_property
+    def _cpu_flags(self) -> dict[str, dict[str, list[str]]]:
+        return {
+            "xnnpack": flags.of_xnnpack(self.trees["xnnpack"].path, self.target),
+            "ruy": flags.of_ruy(self.trees["ruy"].path, self.target),
+        }

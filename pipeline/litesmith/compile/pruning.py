@@ -1,0 +1,87 @@
+"""The rules, from `toolchains/pruning.toml`, for which of XNNPACK's kernels an op set needs."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from litesmith import documents
+from litesmith.documents import Record
+from litesmith.opset import Support
+
+_QUANTIZED_WEIGHTS = {"int2", "int4", "int8"}
+
+
+class _Also(Record, frozen=True):
+    always: frozenset[str]
+    sparse: frozenset[str]
+    float16: frozenset[str]
+    dynamic_quantization: frozenset[str]
+    never: frozenset[str]
+
+
+class Rules(Record, frozen=True):
+    precisions: dict[str, str]
+    families: dict[str, frozenset[str]]
+    also: _Also
+    datatypes: dict[str, str]
+
+    def split(self, config: str) -> tuple[set[str], str]:
+        """The tensor types and the family in a config's name."""
+        words, types = config.split("_"), set()
+        while words[0] in self.precisions:
+            types.add(self.precisions[words.pop(0)])
+        return types - {""}, "_".join(words)
+
+
+@cache
+def rules() -> Rules:
+    return documents.bundled("pruning.toml", Rules)
+
+
+@dataclass(frozen=True)
+class _Need:
+    families: frozenset[str]
+    types: frozenset[str]
+
+
+class Needs:
+    """What XNNPACK may ask for, on any CPU, while it runs any model that the build accepts."""
+
+    def __init__(self, ops: Support) -> None:
+        table = rules()
+        self._needs = []
+        for name, offer in (ops.builtin | ops.custom).items():
+            if name not in table.families:
+                continue
+            families, types = table.families[name] | table.also.always, {*(offer.types or ())}
+            if "DENSIFY" in ops.builtin:
+                families |= table.also.sparse
+            if ops.float16_inference and "float32" in types:
+                types.add("float16")
+            if "float16" in types:
+                families |= table.also.float16
+                types.add("float32")
+            self._needs.append(_Need(families, frozenset(types)))
+
+    def config(self, name: str) -> bool:
+        table = rules()
+        if name in table.also.never:
+            return False
+        types, family = table.split(name)
+        for need in self._needs:
+            if family in need.families and types <= need.types:
+                return True
+            hybrid = "gemm" in need.families and "float32" in need.types
+            if (
+                hybrid
+                and need.types & _QUANTIZED_WEIGHTS
+                and name in table.also.dynamic_quantization
+            ):
+                return "float16" not in types or self.datatype("fp16")
+        return False
+
+    def family(self, name: str) -> bool:
+        return any(name in need.families for need in self._needs)
+
+    def datatype(self, name: str) -> bool:
+        brought_by = rules().datatypes.get(name)
+        return brought_by is None or any(brought_by in need.types for need in self._needs)

@@ -1,0 +1,54 @@
+"""The recipe, from `toolchains/runtime.toml`."""
+
+from functools import cache
+
+from litesmith import documents
+from litesmith.documents import Record
+from litesmith.targets import Slice
+
+ByTrait = dict[str, tuple[str, ...]]
+
+
+class Profile(Record, frozen=True):
+    includes: tuple[str, ...]
+    flags: ByTrait = {}
+    precompiled: dict[str, ByTrait] = {}
+    """By optimisation level, because a precompiled header serves only its own."""
+
+
+class Group(Record, frozen=True):
+    part: str
+    source: str
+    profile: str
+    files: ByTrait
+    speed: bool = False
+    """Optimise for speed instead of size."""
+    glue: tuple[str, ...] = ()
+    """Headers from `bindings/c` that it includes."""
+    exports: bool = False
+    """Defines public functions."""
+    schema: bool = False
+    """Includes the header that is generated from XNNPACK's weight cache schema."""
+
+
+class Recipe(Record, frozen=True):
+    headers: tuple[str, ...]
+    xnnpack_headers: tuple[str, ...]
+    xnnpack_schema: str
+    xnnpack_disabled: ByTrait
+    flags: ByTrait
+    cxx_flags: ByTrait
+    link_flags: ByTrait
+    profile: dict[str, Profile]
+    group: tuple[Group, ...]
+
+
+@cache
+def load() -> Recipe:
+    return documents.bundled("runtime.toml", Recipe)
+
+
+def select(table: ByTrait, target: Slice) -> list[str]:
+    """The entries that apply to a slice, the most specific last."""
+    traits = ("all", target.system, target.arch, f"{target.system}-{target.arch}")
+    return [entry for trait in traits for entry in table.get(trait, ())]

@@ -1,0 +1,52 @@
+"""Writes the table of ops that `bindings/c/resolver.cc` registers."""
+
+from litesmith.catalog import Catalog, Kernel
+from litesmith.opset import Offer, Support
+
+_ALL_TYPES = 2**64 - 1
+
+
+def source(catalog: Catalog, ops: Support, *, xnnpack: bool) -> str:
+    entries = [
+        *((name, "nullptr", catalog.builtin[name], offer) for name, offer in ops.builtin.items()),
+        *(("CUSTOM", c_string(n), catalog.custom[n], offer) for n, offer in ops.custom.items()),
+    ]
+    switches = {
+        "kTailored": ops.tailored,
+        "kWithXnnpack": xnnpack,
+        "kFloat16Inference": ops.float16_inference,
+        "kHasUserOps": False,
+    }
+    return "\n".join(
+        [
+            *dict.fromkeys(_declaration(kernel) for _, _, kernel, _ in entries),
+            "namespace litesmith {",
+            *(f"constexpr bool {name} = {str(on).lower()};" for name, on in switches.items()),
+            f"constexpr std::array<Op, {len(entries)}> kOps = {{{{",
+            *(
+                f"  {{tflite::BuiltinOperator_{code}, {name}, ::{kernel.function}, "
+                f"{offer.min_version}, {offer.max_version}, {_type_mask(offer, catalog):#x}u}},"
+                for code, name, kernel, offer in entries
+            ),
+            "}};",
+            "}\n",
+        ]
+    )
+
+
+def c_string(text: str) -> str:
+    """A literal that holds any text. Octal escapes, unlike hex ones, end after three digits."""
+    plain = (chr(b) if chr(b).isalnum() and b < 128 else f"\\{b:03o}" for b in text.encode())
+    return '"' + "".join(plain) + '"'
+
+
+def _declaration(kernel: Kernel) -> str:
+    namespace, _, name = kernel.function.rpartition("::")
+    declaration = f"TfLiteRegistration* {name}();"
+    return f"namespace {namespace} {{ {declaration} }}" if namespace else declaration
+
+
+def _type_mask(offer: Offer, catalog: Catalog) -> int:
+    if offer.types is None:
+        return _ALL_TYPES
+    return sum(1 << code for code, name in catalog.type_names.items() if name in offer.types)

@@ -1,0 +1,88 @@
+"""Cuts what an op set cannot reach out of a copy of a source file.
+
+There are two cuts. A `case` label is deleted, which leaves its code unreachable and sends its value
+to the `default` branch; or an XNNPACK config returns null. The compiler then drops the code, and
+the files that only it referred to are never compiled.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+
+from litesmith.catalog import Catalog
+from litesmith.compile import pruning
+from litesmith.compile.pool import File, Pool
+from litesmith.opset import Support
+
+_DELEGATE = "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.cc"
+_CONFIG = re.compile(r"^(\s*)XNN_INIT_ONCE\((?!hardware)(\w+)\);", re.MULTILINE)
+
+
+class Tailor:
+    def __init__(self, pool: Pool, catalog: Catalog, ops: Support) -> None:
+        self._pool = pool
+        self._catalog = catalog
+        self._ops = ops
+        self._needs = pruning.Needs(ops)
+
+    def text(self, file: File) -> str | None:
+        """What to compile in place of a file, or None to compile the file itself."""
+        cut = self._cut_for(file) if self._ops.tailored else None
+        if cut is None:
+            return None
+        original = self._pool.read(file)
+        tailored = cut(original)
+        return None if tailored == original else tailored
+
+    def ops_in(self, file: File) -> list[str]:
+        return self._ops_by_file.get(file, [])
+
+    def _cut_for(self, file: File) -> Callable[[str], str] | None:
+        if file.source == "xnnpack" and file.name.startswith("src/configs/"):
+            return self._cut_configs
+        if file.source == "xnnpack" and file.name.endswith("-elementwise.cc"):
+            return self._cut_reference_kernels
+        if file.name == _DELEGATE:
+            return self._cut_delegate
+        if builtin := [name for name in self.ops_in(file) if name in self._ops.builtin]:
+            kept = {kind for name in builtin for kind in self._ops.builtin[name].types or ()}
+            dropped = {*self._catalog.type_names.values()} - kept
+            return lambda text: without_cases(text, "kTfLite", lambda kind: kind.lower() in dropped)
+        return None
+
+    def _cut_configs(self, text: str) -> str:
+        return _CONFIG.sub(
+            lambda call: call[0] if self._needs.config(call[2]) else f"{call[1]}return NULL;", text
+        )
+
+    def _cut_reference_kernels(self, text: str) -> str:
+        text = without_cases(text, "xnn_datatype_", lambda name: not self._needs.datatype(name))
+        return without_cases(text, "xnn_(?:un|bin)ary_", lambda name: not self._needs.family(name))
+
+    def _cut_delegate(self, text: str) -> str:
+        names = {*self._ops.builtin}
+        if not self._ops.custom.keys().isdisjoint(pruning.rules().families):
+            names.add("CUSTOM")
+        kept = {name.replace("_", "") for name in names}
+        return without_cases(text, "kTfLiteBuiltin", lambda name: name.upper() not in kept)
+
+    @cached_property
+    def _ops_by_file(self) -> dict[File, list[str]]:
+        found: dict[File, list[str]] = defaultdict(list)
+        for kernels, names in (
+            (self._catalog.builtin, self._ops.builtin),
+            (self._catalog.custom, self._ops.custom),
+        ):
+            for name in names:
+                for file in self._pool.index.candidates(kernels[name].function)[:1]:
+                    found[file].append(name)
+        return found
+
+
+def without_cases(text: str, prefix: str, dropped: Callable[[str], bool]) -> str:
+    """Deletes the labels `case <prefix><name>:` that `dropped` picks. Line numbers stay."""
+    # The empty statement keeps a label just before this one well formed.
+    cut = re.sub(rf"\bcase {prefix}(\w+):", lambda m: ";" if dropped(m[1]) else m[0], text)
+    # This annotation is an error unless a label follows it.
+    return text if cut == text else cut.replace("[[fallthrough]]", "")

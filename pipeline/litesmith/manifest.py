@@ -1,0 +1,100 @@
+"""`manifest.json`: what a build is made of, what it can run, and how that was shown.
+
+docs/formats.md describes it. New fields need a default, so that stored manifests keep opening.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from litesmith import documents, files
+from litesmith.errors import InputError
+from litesmith.opset import Support
+
+NAME = "manifest.json"
+FORMAT = 1
+
+Evidence = Literal["inspected", "emulated", "ran"]
+Outcome = Literal["agrees", "not compared", "not run", "failed"]
+
+_WEAKEST_FIRST: tuple[Evidence, ...] = ("inspected", "emulated", "ran")
+
+
+class Source(msgspec.Struct, frozen=True):
+    name: str
+    repository: str
+    commit: str
+    licence: str
+    origin: str
+    sha256: str
+
+
+class File(msgspec.Struct, frozen=True):
+    path: str
+    size: int
+    sha256: str
+
+
+class Run(msgspec.Struct, frozen=True):
+    """One model on one CPU."""
+
+    model: str
+    outcome: Outcome
+    detail: str
+    reference: str | None = None
+    nodes: int = 0
+    delegated: int = 0
+
+
+class Proof(msgspec.Struct, frozen=True):
+    slice: str
+    delegate: str | None
+    cpu: str | None
+    evidence: Evidence
+    note: str = ""
+    runs: tuple[Run, ...] = ()
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    litesmith: str
+    version: str
+    tensorflow: str
+    target: str
+    xnnpack: bool
+    evidence: Evidence
+    proofs: tuple[Proof, ...]
+    files: tuple[File, ...]
+    sizes: dict[str, dict[str, int]] = {}
+    toolchain: dict[str, str]
+    sources: tuple[Source, ...]
+    ops: Support
+    exports: tuple[str, ...]
+
+
+def weakest_slice(proofs: Iterable[Proof]) -> Evidence:
+    """A slice is as good as its best proof, and a library as its worst slice."""
+    best: dict[str, int] = {}
+    for proof in proofs:
+        best[proof.slice] = max(best.get(proof.slice, 0), _WEAKEST_FIRST.index(proof.evidence))
+    return _WEAKEST_FIRST[min(best.values(), default=0)]
+
+
+def describe(folder: Path, name: str) -> File:
+    return File(name, (folder / name).stat().st_size, files.sha256(folder / name))
+
+
+def read(folder: Path) -> Manifest:
+    return parse(documents.read_json(folder / NAME), str(folder / NAME))
+
+
+def parse(data: object, origin: str) -> Manifest:
+    if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
+        raise InputError(f"{origin} has format {data['format']}.", "Upgrade Litesmith to read it.")
+    return documents.convert(data, Manifest, origin, "Is it one that Litesmith wrote?")
+
+
+def write(folder: Path, manifest: Manifest) -> None:
+    files.write(folder / NAME, documents.to_json(manifest))

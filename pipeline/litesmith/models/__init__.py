@@ -1,0 +1,1 @@
+"""Reads models and says what they need, with no TensorFlow, compiler or sources."""

@@ -1,0 +1,70 @@
+"""Finds the models that a user names: files, folders, globs and MediaPipe bundles."""
+
+import glob
+import mmap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from litesmith import archive
+from litesmith.catalog import Catalog
+from litesmith.errors import InputError
+from litesmith.graph import Model
+from litesmith.models import reader
+
+SUFFIXES = (".tflite", ".task")
+
+
+def load(names: Iterable[str | Path], catalog: Catalog) -> list[Model]:
+    paths = {path.resolve(): path for name in names for path in _expand(Path(name))}
+    return [
+        reader.parse(name, data, catalog) for path in paths.values() for name, data in _open(path)
+    ]
+
+
+def map_file(path: Path) -> memoryview:
+    """Only the pages that are looked at are read, so the size of the weights does not matter."""
+    try:
+        if not path.is_file():
+            raise InputError(f"There is no model at {path}.", "Check the path.")
+        with path.open("rb") as stream:
+            if not path.stat().st_size:
+                return memoryview(b"")
+            return memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+
+
+def _expand(path: Path) -> list[Path]:
+    if path.is_dir():
+        found = [
+            item
+            for item in sorted(path.rglob("*"))
+            # macOS leaves a "._" file beside each one that it copies to a foreign disk.
+            if item.suffix.lower() in SUFFIXES and item.is_file() and item.name[:2] != "._"
+        ]
+        if not found:
+            raise InputError(f"{path} has no .tflite or .task file.", "Check the folder.")
+        return found
+    if path.exists() or not any(character in str(path) for character in "*?["):
+        return [path]
+    # Folders that exist are taken literally: they may have brackets in their names.
+    base = next(parent for parent in path.parents if parent.is_dir())
+    matches = glob.glob(str(path.relative_to(base)), root_dir=base, recursive=True)  # noqa: PTH207
+    if not matches:
+        raise InputError(f"No file matches {path}.", "Check the pattern.")
+    return [item for match in sorted(matches) for item in _expand(base / match)]
+
+
+def _open(path: Path) -> Iterator[tuple[str, memoryview]]:
+    data = map_file(path)
+    if data[4:8] == reader.IDENTIFIER or not archive.is_archive(bytes(data[:512])):
+        yield str(path), data
+        return
+    members = archive.walk(path, lambda name: name.lower().endswith(".tflite"))
+    if not members:
+        raise InputError(
+            f"{path} is an archive with no .tflite model in it, as Keras and PyTorch files are.",
+            "Convert it to .tflite first.",
+        )
+    for name, content in members.items():
+        yield f"{path}/{name}", memoryview(content)

@@ -1,0 +1,180 @@
+"""Turns a .tflite file's bytes into a `Model`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from litesmith.catalog import Catalog
+from litesmith.errors import InputError
+from litesmith.graph import Model, Node, OpCode, Signature, Subgraph, Tensor
+from litesmith.models import fields
+from litesmith.models.flatbuffer import Buffer, MalformedError, Table
+
+IDENTIFIER = b"TFL3"
+_SCHEMA_VERSION = 3
+_CONVERT = "Convert it to .tflite first."
+_DOWNLOAD = "Download or copy the model again."
+
+# What people mistake for a model: how it starts, what it is, and the remedy.
+_LOOKALIKES = (
+    (rb"\Z", "is empty", _DOWNLOAD),
+    (rb"version https://git-lfs", "is a Git LFS pointer", "Run `git lfs pull`."),
+    (rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml)", "is a web page", "Download the raw file."),
+    (rb"\x89HDF", "is a Keras (HDF5) model", _CONVERT),
+    (rb"(?s)\x08\x01\x12.{1,5}\x0a", "looks like a TensorFlow SavedModel", _CONVERT),
+    (rb"\x08[\x02-\x20][\x12\x1a\x22\x28\x32\x3a]", "looks like an ONNX model", _CONVERT),
+)
+
+T = TypeVar("T")
+
+
+def parse(path: str, data: memoryview, catalog: Catalog) -> Model:
+    if data[4:8] != IDENTIFIER:
+        start = bytes(data[:256])
+        for pattern, what, remedy in _LOOKALIKES:
+            if re.match(pattern, start):
+                raise InputError(f"{path} {what}, not a TensorFlow Lite model.", remedy)
+        raise InputError(f"{path} is not a TensorFlow Lite model.", "Name a .tflite file.")
+    try:
+        return _parse(path, Buffer(data), catalog)
+    except MalformedError as error:
+        raise InputError(f"{path} is cut off or damaged: {error}.", _DOWNLOAD) from None
+
+
+def _parse(path: str, buffer: Buffer, catalog: Catalog) -> Model:
+    root = buffer.root()
+    codes = tuple(_code(table, catalog) for table in root.tables(fields.Model.OPERATOR_CODES))
+    spans = [
+        _span(table, fields.Buffer.DATA, fields.Buffer.OFFSET, fields.Buffer.SIZE)
+        for table in root.tables(fields.Model.BUFFERS)
+    ]
+    graphs = list(root.tables(fields.Model.SUBGRAPHS))
+    if not graphs:
+        raise MalformedError("it has no graph")
+    tensors = [[_tensor(t, catalog) for t in g.tables(fields.SubGraph.TENSORS)] for g in graphs]
+    return Model(
+        path=path,
+        data=buffer.data,
+        codes=codes,
+        subgraphs=tuple(_subgraph(g, own, codes) for g, own in zip(graphs, tensors, strict=True)),
+        signatures=tuple(_signature(t, tensors) for t in root.tables(fields.Model.SIGNATURE_DEFS)),
+        float16_inference=_allows_float16(root, spans),
+        defects=tuple(_defects(root, graphs, spans)),
+    )
+
+
+def _code(table: Table, catalog: Catalog) -> OpCode:
+    field = fields.OperatorCode
+    # Old files have only the first, which stops at 127. New ones have both.
+    number = max(
+        table.integer(field.DEPRECATED_BUILTIN_CODE, "b"), table.integer(field.BUILTIN_CODE, "i")
+    )
+    name = catalog.op_names.get(number, f"BUILTIN_{number}")
+    custom = name == "CUSTOM"
+    version = table.integer(field.VERSION, "i", 1)
+    return OpCode(table.text(field.CUSTOM_CODE) if custom else name, version, custom)
+
+
+def _span(table: Table, inline: int, offset: int, size: int) -> tuple[int, int]:
+    """Bytes that are either inside the flatbuffer or, in models over 2 GB, after it."""
+    start = table.integer(offset, "Q")
+    if start <= 1:  # 1 is the converter's placeholder.
+        return table.span(inline)
+    table.buffer.check(start, table.integer(size, "Q"))
+    return start, table.integer(size, "Q")
+
+
+def _tensor(table: Table, catalog: Catalog) -> Tensor:
+    quantization = None
+    parameters = table.table(fields.Tensor.QUANTIZATION)
+    if parameters and parameters.span(fields.QuantizationParameters.SCALE, 4)[1] == 1:
+        zero_points = parameters.numbers(fields.QuantizationParameters.ZERO_POINT, "q") or (0,)
+        quantization = (
+            parameters.numbers(fields.QuantizationParameters.SCALE, "f")[0],
+            zero_points[0],
+        )
+    code = table.integer(fields.Tensor.TYPE, "b")
+    return Tensor(
+        name=table.text(fields.Tensor.NAME),
+        type=catalog.type_names.get(code, f"type_{code}"),
+        shape=table.numbers(fields.Tensor.SHAPE, "i"),
+        shape_signature=table.numbers(fields.Tensor.SHAPE_SIGNATURE, "i"),
+        quantization=quantization,
+    )
+
+
+def _subgraph(table: Table, tensors: Sequence[Tensor], codes: Sequence[OpCode]) -> Subgraph:
+    def optional(owner: Table, field: int) -> tuple[Tensor | None, ...]:
+        indices = owner.numbers(field, "i")
+        return tuple(None if index == -1 else _item(tensors, index, "tensor") for index in indices)
+
+    field = fields.Operator
+    nodes = tuple(
+        Node(
+            _item(codes, node.integer(field.OPCODE_INDEX, "I"), "op code"),
+            optional(node, field.INPUTS),
+            optional(node, field.OUTPUTS),
+            _span(
+                node,
+                field.CUSTOM_OPTIONS,
+                field.LARGE_CUSTOM_OPTIONS_OFFSET,
+                field.LARGE_CUSTOM_OPTIONS_SIZE,
+            ),
+        )
+        for node in table.tables(fields.SubGraph.OPERATORS)
+    )
+    inputs, outputs = (
+        tuple(filter(None, optional(table, side)))
+        for side in (fields.SubGraph.INPUTS, fields.SubGraph.OUTPUTS)
+    )
+    return Subgraph(inputs, outputs, nodes)
+
+
+def _signature(table: Table, tensors: Sequence[Sequence[Tensor]]) -> Signature:
+    subgraph = table.integer(fields.SignatureDef.SUBGRAPH_INDEX, "I")
+    own = _item(tensors, subgraph, "subgraph")
+    inputs, outputs = (
+        {
+            entry.text(fields.TensorMap.NAME): _item(
+                own, entry.integer(fields.TensorMap.TENSOR_INDEX, "I"), "tensor"
+            )
+            for entry in table.tables(side)
+        }
+        for side in (fields.SignatureDef.INPUTS, fields.SignatureDef.OUTPUTS)
+    )
+    return Signature(table.text(fields.SignatureDef.SIGNATURE_KEY), subgraph, inputs, outputs)
+
+
+def _allows_float16(root: Table, spans: Sequence[tuple[int, int]]) -> bool:
+    """As `reduced_precision_metadata.h` has it: fp16 among the types, and fp16 accumulation."""
+    for entry in root.tables(fields.Model.METADATA):
+        if entry.text(fields.Metadata.NAME) == "reduced_precision_support":
+            start, size = _item(spans, entry.integer(fields.Metadata.BUFFER, "I"), "buffer")
+            value = bytes(root.buffer.data[start : start + min(size, 64)])
+            types, _, accumulation = value.partition(b"acc")
+            return b"fp16" in types and accumulation.startswith(b"fp16")
+    return False
+
+
+def _defects(
+    root: Table, graphs: Sequence[Table], spans: Sequence[tuple[int, int]]
+) -> Iterator[str]:
+    if (version := root.integer(fields.Model.VERSION, "I")) != _SCHEMA_VERSION:
+        yield f"its schema version is {version}, and runtimes read only {_SCHEMA_VERSION}"
+    for tensor in (t for graph in graphs for t in graph.tables(fields.SubGraph.TENSORS)):
+        if index := tensor.integer(fields.Tensor.BUFFER, "I"):
+            _item(spans, index, "buffer")
+        parameters = tensor.table(fields.Tensor.QUANTIZATION)
+        if parameters and parameters.span(fields.QuantizationParameters.SCALE, 4)[1]:
+            axis = parameters.integer(fields.QuantizationParameters.QUANTIZED_DIMENSION, "i")
+            rank = tensor.span(fields.Tensor.SHAPE, 4)[1]
+            if axis < 0 or axis >= rank > 0:
+                name = tensor.text(fields.Tensor.NAME)
+                yield f"tensor {name!r} is quantized along axis {axis}, but has rank {rank}"
+                return  # One converter's mistake is repeated for every layer.
+
+
+def _item(items: Sequence[T], index: int, kind: str) -> T:
+    if not 0 <= index < len(items):
+        raise MalformedError(f"it refers to {kind} {index} of {len(items)}")
+    return items[index]

@@ -1,0 +1,11 @@
+"""Finds the data that ships with the tool, in a wheel or in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent.parent
+
+TOOLCHAINS = _ROOT / "toolchains"
+PATCHES = _ROOT / "patches"
+BINDINGS = _ROOT / "bindings"
+EXAMPLE_MODEL = _ROOT / "examples" / "digits.tflite"

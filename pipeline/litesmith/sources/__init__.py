@@ -1,0 +1,1 @@
+"""Gets the pinned sources into the cache, patched, whichever way they arrive."""

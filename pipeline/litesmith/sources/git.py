@@ -1,0 +1,54 @@
+"""Sources from their upstream repositories: one commit each, and only the files that we keep."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from litesmith import console, files, process
+from litesmith.errors import BuildError, MissingToolError
+from litesmith.sources import checkout
+from litesmith.sources.pins import Pin, SourceFile
+
+_SETTINGS = ("core.sparseCheckout=true", "core.autocrlf=false", "core.longpaths=true")
+
+
+@dataclass(frozen=True)
+class Git:
+    downloads: Path
+    name = "git"
+
+    def read(self, pins: Sequence[Pin]) -> Iterator[SourceFile]:
+        if not shutil.which("git"):
+            raise MissingToolError(
+                "git is needed to fetch the sources, and is not installed.",
+                "Install git, or pass `--sources BUNDLE` with a bundle made on another machine.",
+            )
+        for pin in pins:
+            console.status(f"Fetching {pin.name} at {pin.commit[:12]}")
+            with files.scratch_folder(self.downloads / pin.name) as folder:
+                _fetch(pin, folder)
+                yield from checkout.read_folder(pin, folder)
+
+
+def _fetch(pin: Pin, folder: Path) -> None:
+    # Inside a git hook, these would point at the user's own repository.
+    env = {"GIT_DIR": ".git", "GIT_WORK_TREE": ".", "GIT_INDEX_FILE": f".git{os.sep}index"}
+
+    def git(*arguments: str) -> None:
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        result = process.run(
+            ["git", *settings, *arguments], cwd=folder, env={**env, "GIT_TERMINAL_PROMPT": "0"}
+        )
+        if result.code:
+            raise BuildError(
+                f"git could not get {pin.name} from {pin.repository}:\n{result.complaint(3)}",
+                "Check the connection, or pass `--sources BUNDLE` to build offline.",
+            )
+
+    git("init", "--quiet")
+    files.put(folder / ".git" / "info" / "sparse-checkout", "\n".join(pin.keep).encode())
+    git("remote", "add", "origin", pin.repository)
+    git("fetch", "--quiet", "--depth=1", "--filter=blob:none", "--no-tags", "origin", pin.commit)
+    git("checkout", "--quiet", "--detach", pin.commit)

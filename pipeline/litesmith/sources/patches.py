@@ -1,0 +1,49 @@
+"""Applies our unified diffs, on machines that have neither `patch` nor git.
+
+A hunk applies where its context matches exactly, at any line. It is never fuzzed.
+"""
+
+import re
+from pathlib import Path
+
+from litesmith import resources
+from litesmith.errors import BuildError
+
+_FILE = re.compile(r"^--- a/(\S+).*\n\+\+\+ b/.*\n", re.MULTILINE)
+_HUNK = re.compile(r"^@@ -(\d+).*\n", re.MULTILINE)
+
+
+def for_source(name: str) -> list[Path]:
+    return sorted((resources.PATCHES / name).glob("*.patch"))
+
+
+def apply(patch: Path, root: Path) -> None:
+    _reason, *sections = _FILE.split(patch.read_text(encoding="utf-8"))
+    for name, hunks in zip(sections[::2], sections[1::2], strict=True):
+        path = root / name
+        text = _patched(path.read_text(encoding="utf-8"), hunks) if path.is_file() else None
+        if text is None:
+            raise BuildError(
+                f"patches/{patch.parent.name}/{patch.name} does not apply to {name}.",
+                "With --tfpath, move the checkout nearer to the pin. Otherwise update the patch.",
+            )
+        path.write_bytes(text.encode())
+
+
+def _patched(text: str, hunks: str) -> str | None:
+    lines = text.split("\n")
+    _, *parts = _HUNK.split(hunks)
+    shift = 0
+    for number, body in zip(parts[::2], parts[1::2], strict=True):
+        # Editors strip the lone space that marks an empty line of context.
+        rows = [row or " " for row in body.removesuffix("\n").split("\n")]
+        old = [row[1:] for row in rows if row[0] in " -"]
+        new = [row[1:] for row in rows if row[0] in " +"]
+        places = [at for at in range(len(lines)) if lines[at : at + len(old)] == old]
+        if not places:
+            return None
+        expected = int(number) - 1 + shift
+        place = min((abs(at - expected), at) for at in places)[1]
+        lines[place : place + len(old)] = new
+        shift += place - expected + len(new) - len(old)
+    return "\n".join(lines)

@@ -1,0 +1,73 @@
+"""The pins, from `toolchains/sources.toml`."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Protocol
+
+import pathspec
+
+from litesmith import documents, files
+from litesmith.documents import Record
+
+
+class Pin(Record, frozen=True):
+    name: str
+    repository: str
+    commit: str
+    licence: str
+    licence_file: str
+    keep: tuple[str, ...]
+    debian_folder: str
+    debian_span: tuple[int, int]
+    unused_lists: str = ""
+
+    @property
+    def key(self) -> str:
+        """Changes whenever the files that this pin stands for do."""
+        digest = files.short_digest(self.repository, self.commit, self.unused_lists, *self.keep)
+        return f"{self.name}-{digest}"
+
+    def selector(self) -> Callable[[str], bool]:
+        return pathspec.GitIgnoreSpec.from_lines(self.keep).match_file
+
+    def unused(self, content: Mapping[str, bytes]) -> set[str]:
+        """The files that the source's own CMake lists mark as never shipped."""
+        if not self.unused_lists:
+            return set()
+        pattern = re.compile(rf"SET\({self.unused_lists}\w*\s([^)]*)\)")
+        scripts = (text.decode() for name, text in content.items() if name.endswith(".cmake"))
+        return {name for text in scripts for body in pattern.findall(text) for name in body.split()}
+
+
+class DebianPackage(Record, frozen=True):
+    name: str
+    version: str
+    suite: str
+    file: str
+    sha256: str
+    root: str
+    mirror_suites: tuple[str, ...]
+
+
+class Pins(Record, frozen=True):
+    debian: DebianPackage
+    source: tuple[Pin, ...]
+
+
+SourceFile = tuple[Pin, str, bytes]
+"""A file that a pin keeps: its name within the source, and its content."""
+
+
+class Origin(Protocol):
+    """One way to get sources."""
+
+    @property
+    def name(self) -> str: ...
+
+    def read(self, pins: Sequence[Pin]) -> Iterator[SourceFile]: ...
+
+
+@cache
+def load() -> Pins:
+    return documents.bundled("sources.toml", Pins)

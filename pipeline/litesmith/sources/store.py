@@ -1,0 +1,154 @@
+"""Keeps each source twice: as it was fetched, and patched in a folder named after its content."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from litesmith import console, files
+from litesmith.errors import BuildError, InputError
+from litesmith.sources import bundle, debian, patches
+from litesmith.sources import pins as pin_table
+from litesmith.sources.checkout import Checkout
+from litesmith.sources.git import Git
+from litesmith.sources.pins import Origin, Pin, SourceFile
+from litesmith.workspace import Cache, Tree
+
+_RECEIPT = ".receipt.json"
+
+Files = dict[str, bytes]
+
+
+class _Receipt(msgspec.Struct, frozen=True):
+    origin: str
+    sha256: str
+
+
+def prepare(cache: Cache, way: str = "auto", tfpath: Path | None = None) -> dict[str, Tree]:
+    """Every source, ready to compile. `way` is auto, apt, git or the path of a bundle.
+
+    The caller holds the cache's lock.
+    """
+    pins = pin_table.load().source
+    ready: dict[str, tuple[Path, _Receipt]] = {}
+    if tfpath:
+        checkout = Checkout(tfpath)
+        checkout.check()
+        for pin, content in _by_pin(checkout.read([p for p in pins if p.name == "tensorflow"])):
+            receipt = _Receipt(checkout.name, _digest(content))
+            ready[pin.name] = _patched(cache, pin, receipt, content.copy), receipt
+    others = [pin for pin in pins if pin.name not in ready]
+    _fetch_missing(cache, others, way)
+    for pin in others:
+        folder = _pristine(cache, pin)
+        receipt = msgspec.json.decode((folder / _RECEIPT).read_bytes(), type=_Receipt)
+        ready[pin.name] = _patched(cache, pin, receipt, partial(_load, folder)), receipt
+    return {pin.name: _tree(pin, ready) for pin in pins}
+
+
+def write_bundle(cache: Cache, path: Path, way: str = "auto") -> None:
+    pins = pin_table.load().source
+    _fetch_missing(cache, pins, way)
+    bundle.write(
+        path, ((pin, *item) for pin in pins for item in _load(_pristine(cache, pin)).items())
+    )
+
+
+def missing(cache: Cache) -> list[Pin]:
+    return [pin for pin in pin_table.load().source if not _pristine(cache, pin).exists()]
+
+
+def default_way() -> str:
+    return "apt" if debian.mirror(pin_table.load().debian) else "git"
+
+
+def _fetch_missing(cache: Cache, pins: Sequence[Pin], way: str) -> None:
+    wanted = [pin for pin in missing(cache) if pin in pins]
+    if not wanted:
+        return
+    try:
+        _fetch(cache, wanted, _origin(cache, default_way() if way == "auto" else way))
+    except debian.NotOfferedError as error:
+        if way != "auto":
+            raise
+        console.status(f"{error.cause}\nFetching with git instead.")
+        _fetch(cache, wanted, _origin(cache, "git"))
+
+
+def _origin(cache: Cache, way: str) -> Origin:
+    if way == "apt":
+        return debian.Apt(pin_table.load().debian, cache.area("downloads"))
+    if way == "git":
+        return Git(cache.area("downloads"))
+    if not Path(way).is_file():
+        raise InputError(f"There is no source bundle at {way}.", "Name a bundle, apt, git or auto.")
+    return bundle.Bundle(Path(way))
+
+
+def _fetch(cache: Cache, pins: Sequence[Pin], origin: Origin) -> None:
+    for pin, content in _by_pin(origin.read(pins)):
+        with files.replacing_folder(_pristine(cache, pin)) as folder:
+            _save(content, folder)
+            files.put(
+                folder / _RECEIPT, msgspec.json.encode(_Receipt(origin.name, _digest(content)))
+            )
+    if empty := [pin.name for pin in pins if not _pristine(cache, pin).exists()]:
+        raise BuildError(
+            f"{origin.name} gave no files for {', '.join(empty)}.",
+            "Check those entries of toolchains/sources.toml.",
+        )
+
+
+def _patched(cache: Cache, pin: Pin, receipt: _Receipt, content: Callable[[], Files]) -> Path:
+    series = patches.for_source(pin.name)
+    key = files.short_digest(receipt.sha256, *map(files.sha256, series))
+    path = cache.area("sources") / f"{pin.name}-{key}"
+    if not path.exists():
+        with files.replacing_folder(path) as folder:
+            _save(content(), folder)
+            for patch in series:
+                patches.apply(patch, folder)
+    return path
+
+
+def _tree(pin: Pin, ready: dict[str, tuple[Path, _Receipt]]) -> Tree:
+    path, receipt = ready[pin.name]
+    holder, _, licence_file = pin.licence_file.partition("/")
+    return Tree(
+        name=pin.name,
+        path=path,
+        sha256=receipt.sha256,
+        origin=receipt.origin,
+        repository=pin.repository,
+        commit="" if receipt.origin == Checkout.name else pin.commit,
+        licence=pin.licence,
+        licence_file=ready[holder][0] / licence_file,
+    )
+
+
+def _pristine(cache: Cache, pin: Pin) -> Path:
+    return cache.area("sources") / f"pristine-{pin.key}"
+
+
+def _by_pin(sources: Iterable[SourceFile]) -> Iterator[tuple[Pin, Files]]:
+    for pin, group in itertools.groupby(sources, key=lambda item: item[0]):
+        # A checkout made on Windows then gives the same tree, and our patches fit it.
+        content = {name: data.replace(b"\r\n", b"\n") for _, name, data in group}
+        yield pin, {name: content[name] for name in content.keys() - pin.unused(content)}
+
+
+def _digest(content: Files) -> str:
+    lines = (f"{hashlib.sha256(content[name]).hexdigest()} {name}\n" for name in sorted(content))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def _save(content: Files, folder: Path) -> None:
+    for name, data in content.items():
+        files.put(folder / name, data)
+
+
+def _load(folder: Path) -> Files:
+    return {name: (folder / name).read_bytes() for name in files.walk(folder) if name != _RECEIPT}

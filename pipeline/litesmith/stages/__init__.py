@@ -1,0 +1,1 @@
+"""The wiring between the packages that do the work, which never import each other."""

@@ -1,0 +1,127 @@
+"""Carries out a plan: compile, lay out, prove, and only then replace the output folder."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from litesmith import __version__, console, files, manifest, resources
+from litesmith.compile import library, notices, toolchain
+from litesmith.compile.library import Built
+from litesmith.compile.ninja import Runner
+from litesmith.compile.toolchain import Toolchain
+from litesmith.errors import BuildError, InputError
+from litesmith.manifest import Manifest
+from litesmith.models import locate
+from litesmith.plan import Build, Plan
+from litesmith.stages import proving, sources
+from litesmith.targets import Slice
+from litesmith.verify import cases, prove
+from litesmith.workspace import Cache, Trees
+
+
+def run(plan: Plan, cache: Cache) -> Iterator[tuple[Build, Manifest]]:
+    for build in plan.builds:
+        _check_replaceable(build.folder)
+    tools = toolchain.find()
+    trees = sources.prepare(plan.settings, cache)
+    models = (
+        plan.models
+        if plan.runtime.tailored
+        else locate.load([resources.EXAMPLE_MODEL], plan.catalog)
+    )
+    with tempfile.TemporaryDirectory(prefix="litesmith-") as recorded:
+        cases.record(Path(recorded), models, xnnpack=plan.settings.xnnpack)
+        for build in plan.builds:
+            with files.replacing_folder(build.folder) as folder:
+                shutil.copytree(recorded, folder / cases.FOLDER)
+                (folder / cases.FOLDER).chmod(folder.stat().st_mode)
+                with cache.locked():
+                    slices = {
+                        item: _compile(plan, item, trees, tools, cache)
+                        for item in build.target.slices
+                    }
+                    _lay_out(folder, slices, trees, tools)
+                result = _checked(
+                    plan, folder, _describe(plan, build, folder, slices, trees, tools), cache
+                )
+            yield build, result
+
+
+def _check_replaceable(folder: Path) -> None:
+    """A build replaces its whole folder, so that folder must hold nothing of the user's."""
+    if not folder.exists():
+        return
+    ours = {manifest.NAME}
+    if (folder / manifest.NAME).is_file():
+        ours |= {file.path for file in manifest.read(folder).files}
+    names = files.walk(folder) if folder.is_dir() else [folder.name]
+    for name in names:
+        hidden = name.rpartition("/")[2].startswith(".")  # Left by file managers.
+        if name not in ours and not name.startswith(f"{cases.FOLDER}/") and not hidden:
+            raise InputError(
+                f"{folder} holds {name}, which Litesmith did not make and a build would delete.",
+                "Move it, or choose another --out.",
+            )
+
+
+def _compile(plan: Plan, target: Slice, trees: Trees, tools: Toolchain, cache: Cache) -> Built:
+    log = cache.area("logs") / f"{target.name}.log"
+    log.unlink(missing_ok=True)
+    request = library.Request(target, plan.catalog, plan.runtime, plan.settings.xnnpack)
+    jobs = plan.settings.jobs or toolchain.default_jobs()
+    with console.progress(f"Compiling {target.name}") as progress:
+        return library.build(request, trees, Runner(cache, tools, jobs, log, progress))
+
+
+def _lay_out(folder: Path, slices: dict[Slice, Built], trees: Trees, tools: Toolchain) -> None:
+    target, built = next(iter(slices.items()))
+    files.put(folder / "lib" / target.library, built.library.read_bytes())
+    for name, content in built.interface.headers.items():
+        files.put(folder / "include" / name, content)
+    files.put(folder / notices.NAME, notices.text(trees, tools.licences(target)).encode())
+    for item, result in slices.items():
+        shutil.copy(result.prover, folder / cases.FOLDER / prove.runner_name(item))
+
+
+def _describe(
+    plan: Plan,
+    build: Build,
+    folder: Path,
+    slices: dict[Slice, Built],
+    trees: Trees,
+    tools: Toolchain,
+) -> Manifest:
+    shipped = (name for name in files.walk(folder) if not name.startswith(f"{cases.FOLDER}/"))
+    return Manifest(
+        litesmith=__version__,
+        version=plan.settings.version,
+        tensorflow=plan.catalog.tensorflow,
+        target=build.target.name,
+        xnnpack=plan.settings.xnnpack,
+        evidence="inspected",
+        proofs=(),
+        files=tuple(manifest.describe(folder, name) for name in shipped),
+        sizes={item.name: built.sizes for item, built in slices.items() if built.sizes},
+        toolchain=tools.versions,
+        sources=tuple(
+            msgspec.convert(tree, manifest.Source, from_attributes=True) for tree in trees.values()
+        ),
+        ops=plan.runtime,
+        exports=slices[build.target.slices[0]].interface.functions,
+    )
+
+
+def _checked(plan: Plan, folder: Path, unproved: Manifest, cache: Cache) -> Manifest:
+    result, complaints = proving.check(folder, unproved, require_run=plan.settings.require_run)
+    if complaints:
+        kept = cache.area("rejected") / result.target
+        with files.replacing_folder(kept) as copy:
+            shutil.copytree(folder, copy, dirs_exist_ok=True)
+        raise BuildError(
+            "\n".join([f"The {result.target} build failed its checks:", *complaints]),
+            f"The output folder is unchanged. The rejected build is in {kept}",
+        )
+    return result

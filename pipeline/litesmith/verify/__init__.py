@@ -1,0 +1,1 @@
+"""Runs models on a built library, and compares the outputs with Google's runtime."""

@@ -1,0 +1,85 @@
+"""Decides whether outputs agree. docs/proof.md has the measurements behind the bounds."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from litesmith.verify.exchange import Array, Call
+
+
+@dataclass(frozen=True)
+class Bound:
+    steps: int
+    """For 8-bit and 16-bit integers."""
+    relative: float
+    """For floats, as a share of the larger of 1 and the output's largest magnitude."""
+
+
+EXACT = Bound(steps=1, relative=1e-4)
+ROUNDING = Bound(steps=12, relative=0.05)
+"""For a quantized model on kernels that round differently from the reference's."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    agrees: bool
+    detail: str
+
+
+def compare(
+    actual: Sequence[Call], expected: Sequence[Call], bound: Bound, shape_only: Collection[str] = ()
+) -> Verdict:
+    if [(c.signature, {*c.tensors}) for c in actual] != [
+        (c.signature, {*c.tensors}) for c in expected
+    ]:
+        return Verdict(False, "the outputs have other names than the reference's")
+    steps = relative = 0.0
+    for ours, theirs in zip(actual, expected, strict=True):
+        for name, wanted in theirs.tensors.items():
+            got = ours.tensors[name]
+            label = f"output {name!r}" + (f" of {ours.signature!r}" if ours.signature else "")
+            if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
+                return Verdict(False, f"{label} is {_kind(got)}, not {_kind(wanted)}")
+            if name in shape_only:
+                continue
+            difference, limit = _difference(got, wanted), _limit(wanted, bound)
+            if not difference <= limit:
+                return Verdict(
+                    False, f"{label} is off by {difference:.3g}, and {limit:g} is allowed"
+                )
+            if wanted.dtype.kind in "fc":
+                relative = max(relative, difference)
+            else:
+                steps = max(steps, difference)
+    parts = [f"integers within {steps:g}"] * bool(steps)
+    parts += [f"floats within {relative:.1e}"] * bool(relative)
+    return Verdict(True, ", ".join(parts) or "identical")
+
+
+def _kind(array: Array) -> str:
+    return f"{array.dtype}{list(array.shape)}"
+
+
+def _limit(wanted: Array, bound: Bound) -> float:
+    if wanted.dtype.kind in "fc":
+        return bound.relative
+    if wanted.dtype.kind not in "iu":
+        return 0
+    # Wider integers are counts and indices, where rounding is no excuse.
+    return bound.steps if wanted.dtype.itemsize <= 2 else EXACT.steps
+
+
+def _difference(got: Array, wanted: Array) -> float:
+    if not wanted.size:
+        return 0
+    if wanted.dtype.kind in "iu":
+        larger, smaller = np.maximum(got, wanted), np.minimum(got, wanted)
+        return float((larger - smaller).astype(f"u{wanted.dtype.itemsize}").max())
+    if wanted.dtype.kind not in "fc":
+        return float(np.any(got != wanted))
+    finite = np.isfinite(wanted)
+    if not np.array_equal(got[~finite], wanted[~finite], equal_nan=True):
+        return float("inf")
+    ours, theirs = (array[finite].astype(np.complex128) for array in (got, wanted))
+    return float(np.abs(ours - theirs).max(initial=0) / np.abs(theirs).max(initial=1))

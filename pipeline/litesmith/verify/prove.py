@@ -1,0 +1,102 @@
+"""Runs a build's cases on one of its slices."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from litesmith import process
+from litesmith.manifest import Outcome, Proof, Run
+from litesmith.targets import Slice
+from litesmith.verify import cases, compare, exchange, launch
+from litesmith.verify.cases import Case
+from litesmith.verify.launch import Launcher
+
+_TIMEOUT_SECONDS = 1800
+_DELEGATED = re.compile(r"^delegated (\d+) TfLiteXNNPackDelegate", re.MULTILINE)
+
+
+def runner_name(target: Slice) -> str:
+    return target.program(f"runner-{target.arch}")
+
+
+@contextmanager
+def workbench(folder: Path, target: Slice) -> Iterator[Path]:
+    """A temporary copy of a build's runner, with the library beside it. Yields the runner."""
+    with tempfile.TemporaryDirectory(prefix="litesmith-", ignore_cleanup_errors=True) as name:
+        runner = Path(name, runner_name(target))
+        shutil.copyfile(folder / "lib" / target.library, runner.with_name(target.library))
+        shutil.copyfile(folder / cases.FOLDER / runner.name, runner)
+        runner.chmod(0o755)  # Lost when a build travels as a CI artifact.
+        yield runner
+
+
+def prove(folder: Path, target: Slice, *, xnnpack: bool) -> list[Proof]:
+    """One proof for each CPU that this machine has or can emulate."""
+    delegate = "xnnpack" if xnnpack else None
+    stored = cases.read(folder / cases.FOLDER)
+    launchers, advice = launch.find(target)
+    if not any(case.runnable for case in stored):
+        launchers, advice = [], "No model could be run on it. Build with --model to prove one."
+    if not launchers:
+        runs = tuple(Run(case.model, "not run", case.note, nodes=case.nodes) for case in stored)
+        return [Proof(target.name, delegate, None, "inspected", advice, runs)]
+    proofs = []
+    with workbench(folder, target) as runner:
+        for launcher in launchers:
+            runs = tuple(
+                _run(folder / cases.FOLDER, case, runner, launcher, target, xnnpack)
+                for case in stored
+            )
+            proofs.append(
+                Proof(target.name, delegate, launcher.cpu, launcher.evidence, advice, runs)
+            )
+    return proofs
+
+
+def failures(proofs: Sequence[Proof]) -> list[str]:
+    return [
+        f"{run.model} on {proof.slice} ({proof.cpu}): {run.detail}"
+        for proof in proofs
+        for run in proof.runs
+        if run.outcome == "failed"
+    ]
+
+
+def _run(
+    folder: Path, case: Case, runner: Path, launcher: Launcher, target: Slice, xnnpack: bool
+) -> Run:
+    if not case.runnable:
+        return Run(case.model, "not run", case.note, nodes=case.nodes)
+    # Plain relative names: on Windows the runner's arguments are not Unicode.
+    names = [case.file(kind) for kind in ("tflite", "inputs", "outputs")]
+    for name in names[:2]:
+        shutil.copyfile(folder / name, runner.with_name(name))
+    result = process.run(
+        [*launcher.prefix, str(runner), *names],
+        cwd=runner.parent,
+        env=launcher.env,
+        timeout=_TIMEOUT_SECONDS,
+    )
+    delegated = sum(map(int, _DELEGATED.findall(result.stdout)))
+
+    def run(outcome: Outcome, detail: str) -> Run:
+        return Run(case.model, outcome, detail, case.reference, case.nodes, delegated)
+
+    if result.code:
+        return run("failed", result.complaint())
+    if case.reference is None:
+        return run("not compared", case.note)
+    if xnnpack and case.expects_xnnpack and not delegated:
+        return run("failed", f"XNNPACK took no nodes, though it does in {case.reference}")
+    same_kernels = xnnpack and target.arch == case.reference_arch
+    loose = case.rounds and not same_kernels
+    verdict = compare.compare(
+        exchange.read(runner.with_name(names[2])),
+        exchange.read(folder / case.file("expected")),
+        compare.ROUNDING if loose else compare.EXACT,
+        case.ranked if loose else (),
+    )
+    return run("agrees" if verdict.agrees else "failed", verdict.detail)

@@ -1,0 +1,70 @@
+"""Runs calls on Google's `ai-edge-litert`, in a process of its own: a model can crash it."""
+
+import importlib.metadata
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from litesmith import process
+from litesmith.verify import exchange
+from litesmith.verify.exchange import Call
+
+PACKAGE = "ai-edge-litert"
+_TIMEOUT_SECONDS = 600
+
+
+def name() -> str | None:
+    """The reference and its version, if it is installed."""
+    try:
+        return f"{PACKAGE} {importlib.metadata.version(PACKAGE)}"
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def run(model: Path, inputs: Path, outputs: Path, *, xnnpack: bool) -> process.Result:
+    """Its stdout has the word `delegated` if XNNPACK took nodes, and `random` if runs differ."""
+    arguments = (model, inputs, outputs, int(xnnpack))
+    command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
+    return process.run(command, timeout=_TIMEOUT_SECONDS)
+
+
+def _load(model: Path, xnnpack: bool) -> Any:
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    resolver = OpResolverType.AUTO if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = Interpreter(
+        model_content=model.read_bytes(), num_threads=1, experimental_op_resolver_type=resolver
+    )
+    interpreter.allocate_tensors()
+    return interpreter
+
+
+def _answer(interpreter: Any, call: Call) -> Call:
+    if call.signature:
+        return Call(
+            call.signature, interpreter.get_signature_runner(call.signature)(**call.tensors)
+        )
+    for details, array in zip(interpreter.get_input_details(), call.tensors.values(), strict=True):
+        interpreter.set_tensor(details["index"], array)
+    interpreter.invoke()
+    outputs = enumerate(interpreter.get_output_details())
+    return Call("", {str(at): np.asarray(interpreter.get_tensor(d["index"])) for at, d in outputs})
+
+
+def _main(model: str, inputs: str, outputs: str, xnnpack: str) -> None:
+    calls = exchange.read(Path(inputs))
+    written = set()
+    for _ in range(2):
+        interpreter = _load(Path(model), xnnpack == "1")
+        exchange.write(Path(outputs), [_answer(interpreter, call) for call in calls])
+        written.add(Path(outputs).read_bytes())
+    if any(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details()):
+        sys.stdout.write("delegated\n")
+    if len(written) > 1:
+        sys.stdout.write("random\n")
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

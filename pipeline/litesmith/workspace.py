@@ -1,0 +1,78 @@
+"""The cache: where it is, what lives in it, and who may write to it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from litesmith import console, files
+
+AREAS = {
+    "downloads": "archives that have not been unpacked yet",
+    "sources": "pinned sources, as fetched and as patched",
+    "generated": "generated and tailored source files",
+    "objects": "compiled objects and linked libraries",
+    "zig": "the compiler's C and C++ libraries",
+    "logs": "compiler logs",
+    "rejected": "the last build of each target that failed its checks",
+}
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One source, patched and ready to compile. Its folder never changes."""
+
+    name: str
+    path: Path
+    sha256: str
+    origin: str
+    repository: str
+    commit: str
+    licence: str
+    licence_file: Path
+
+
+Trees = Mapping[str, Tree]
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+
+    @classmethod
+    def default(cls) -> "Cache":
+        chosen = os.environ.get("LITESMITH_CACHE") or platformdirs.user_cache_dir(
+            "litesmith", appauthor=False
+        )
+        return cls(Path(chosen).expanduser().resolve())
+
+    def area(self, name: str) -> Path:
+        assert name in AREAS
+        return self.root / name
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One writer at a time. A build uses every core, so a second gains nothing by starting."""
+        import filelock  # Late, because it loads asyncio and most commands never lock.
+
+        self.root.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.root / "lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            console.status(f"Waiting for another Litesmith that is using {self.root}")
+            lock.acquire()
+        try:
+            self._sweep()
+            yield
+        finally:
+            lock.release()
+
+    def _sweep(self) -> None:
+        """Removes what a killed run left half-written."""
+        for name in ("downloads", "sources"):
+            for leftover in self.area(name).glob(".*.tmp"):
+                files.remove_tree(leftover)
