@@ -1,6 +1,7 @@
 """Thin sessions over the command line. They pass on what follows `--`."""
 
 import platform
+from pathlib import Path
 
 import nox
 
@@ -36,6 +37,13 @@ def build_linux(session: nox.Session) -> None:
 
 
 @nox.session
+def bench(session: nox.Session) -> None:
+    """Time the build in `dist` against ai-edge-litert, by default on the example."""
+    example = str(Path(__file__).parent / "examples" / "digits.tflite")
+    litesmith(session, "bench", *(() if session.posargs else (example,)))
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Check style and the layering of imports."""
     install(session, "lint")
@@ -63,6 +71,13 @@ def tests_slow(session: nox.Session) -> None:
     """Run the tests that build the full runtime, or many tailored ones."""
     install(session, "tests")
     session.run("pytest", "-m", "slow", *session.posargs)
+
+
+@nox.session(name="tests-flex", python="3.11")
+def tests_flex(session: nox.Session) -> None:
+    """Check `flex-ops` against the TensorFlow whose kernel classes are known."""
+    session.install("-e", ".", "tensorflow-cpu==2.14.1", "hypothesis", "pytest")
+    session.run("pytest", "tests/integration/test_public_models.py", "-k", "flex")
 
 
 @nox.session

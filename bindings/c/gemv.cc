@@ -2,14 +2,15 @@
 // Written once with vector types, and compiled for the baseline CPU and for AVX2.
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 
 #include "cpuinfo.h"
 
 namespace litesmith {
 namespace {
 
-template <int kLanes>
-using Floats [[gnu::vector_size(kLanes * sizeof(float)), gnu::aligned(alignof(float))]] = float;
+using Four [[gnu::vector_size(4 * sizeof(float))]] = float;
+using Eight [[gnu::vector_size(8 * sizeof(float))]] = float;
 
 struct Product {
   const float* matrix;
@@ -22,9 +23,11 @@ struct Product {
   float* result;
 };
 
-template <int kLanes>
-[[gnu::always_inline]] inline const Floats<kLanes>& At(const float* values) {
-  return *reinterpret_cast<const Floats<kLanes>*>(values);
+// Tensors are not aligned for vector loads.
+[[gnu::always_inline]] inline Four Load(const float* values) {
+  Four loaded;
+  std::memcpy(&loaded, values, sizeof loaded);
+  return loaded;
 }
 
 // Four rows at once, so that they share the loads of the vector and the work of summing lanes.
@@ -34,11 +37,16 @@ template <int kLanes>
   for (int i = 0; i < 4; ++i) rows[i] = p.matrix + static_cast<size_t>(first + i) * p.columns;
 
   int column = 0;
-  Floats<4> sums[4] = {};
+  Four sums[4] = {};
   if constexpr (kLanes == 8) {
-    Floats<8> wide[4] = {};
+    Eight wide[4] = {};
     for (; column + 8 <= p.columns; column += 8) {
-      for (int i = 0; i < 4; ++i) wide[i] += At<8>(rows[i] + column) * At<8>(p.vector + column);
+      Eight weights, values;
+      std::memcpy(&values, p.vector + column, sizeof values);
+      for (int i = 0; i < 4; ++i) {
+        std::memcpy(&weights, rows[i] + column, sizeof weights);
+        wide[i] += weights * values;
+      }
     }
     for (int i = 0; i < 4; ++i) {
       sums[i] = __builtin_shufflevector(wide[i], wide[i], 0, 1, 2, 3) +
@@ -46,20 +54,21 @@ template <int kLanes>
     }
   }
   for (; column + 4 <= p.columns; column += 4) {
-    for (int i = 0; i < 4; ++i) sums[i] += At<4>(rows[i] + column) * At<4>(p.vector + column);
+    for (int i = 0; i < 4; ++i) sums[i] += Load(rows[i] + column) * Load(p.vector + column);
   }
 
-  const auto add_pairs = [](Floats<4> a, Floats<4> b) {
+  const auto add_pairs = [](Four a, Four b) {
     return __builtin_shufflevector(a, b, 0, 2, 4, 6) + __builtin_shufflevector(a, b, 1, 3, 5, 7);
   };
-  Floats<4> total = add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
+  Four total = add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
   for (; column < p.columns; ++column) {
-    total += Floats<4>{rows[0][column], rows[1][column], rows[2][column], rows[3][column]} *
+    total += Four{rows[0][column], rows[1][column], rows[2][column], rows[3][column]} *
              p.vector[column];
   }
-  if (p.bias) total += At<4>(p.bias + first);
+  if (p.bias) total += Load(p.bias + first);
   total = total < p.low ? p.low : total;
-  *reinterpret_cast<Floats<4>*>(p.result + first) = total > p.high ? p.high : total;
+  total = total > p.high ? p.high : total;
+  std::memcpy(p.result + first, &total, sizeof total);
 }
 
 template <int kLanes>
@@ -69,10 +78,10 @@ template <int kLanes>
   // The last rows go one by one: `bias` may be `result`, so no row can be done twice.
   for (; row < p.rows; ++row) {
     const float* weights = p.matrix + static_cast<size_t>(row) * p.columns;
-    Floats<4> sums = {};
+    Four sums = {};
     int column = 0;
     for (; column + 4 <= p.columns; column += 4) {
-      sums += At<4>(weights + column) * At<4>(p.vector + column);
+      sums += Load(weights + column) * Load(p.vector + column);
     }
     float total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     for (; column < p.columns; ++column) total += weights[column] * p.vector[column];

@@ -1,31 +1,11 @@
 // The op resolver behind TfLiteInterpreterCreate. Upstream's leaves XNNPACK out; ours applies it.
-// Litesmith writes selected_ops.inc for each build.
-#include <array>
-#include <cstdint>
-#include <cstring>
 #include <memory>
 
+#include "op_table.h"
 #include "tensorflow/lite/core/api/error_reporter.h"
-#include "tensorflow/lite/core/c/common.h"
 #include "tensorflow/lite/core/create_op_resolver.h"
 #include "tensorflow/lite/mutable_op_resolver.h"
-#include "tensorflow/lite/schema/schema_generated.h"
 #include "tensorflow/lite/tflite_with_xnnpack_optional.h"
-
-namespace litesmith {
-
-struct Op {
-  tflite::BuiltinOperator code;
-  const char* custom_name;
-  TfLiteRegistration* (*registration)();
-  int min_version;
-  int max_version;
-  uint64_t types;  // One bit for each tflite::TensorType that this build has code for.
-};
-
-}  // namespace litesmith
-
-#include "selected_ops.inc"
 
 namespace litesmith {
 namespace {
@@ -49,16 +29,6 @@ class Resolver : public tflite::MutableOpResolver {
     }
   }
 };
-
-const Op* Find(const TfLiteRegistration& registration) {
-  for (const Op& op : kOps) {
-    if (op.code == registration.builtin_code &&
-        (!op.custom_name || !std::strcmp(op.custom_name, registration.custom_name))) {
-      return &op;
-    }
-  }
-  return nullptr;
-}
 
 }  // namespace
 

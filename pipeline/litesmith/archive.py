@@ -27,6 +27,8 @@ SUFFIXES = (
 # Fixed, so that the same files make the same archive. Zip cannot say anything before 1980.
 _TIMESTAMP = 315532800
 
+_ZIP_END = struct.Struct("<12xII2x")  # The central directory's size and offset.
+_ZIP_ENTRY = struct.Struct("<28xHHH12x")  # The lengths of the name, extra field and comment.
 _COMPRESSED = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh")
 _UNPACK = "Unpack it yourself, and name the files that matter."
 
@@ -74,6 +76,26 @@ def walk(path: Path, wanted: Callable[[str], bool] = lambda name: True) -> dict[
 
 def is_archive(start: bytes) -> bool:
     return _is_zip(start) or start.startswith(_COMPRESSED) or start[257:262] == b"ustar"
+
+
+def appended_zip_offsets(data: memoryview) -> list[int]:
+    """Where a zip at the end of `data` holds 32-bit offsets from the start of `data`.
+
+    Empty if there is none, or if its offsets count from its own start.
+    """
+    tail = max(len(data) - _ZIP_END.size - 0xFFFF, 0)  # The end record may have a comment.
+    found = bytes(data[tail : len(data) - _ZIP_END.size + 4]).rfind(b"PK\x05\x06")
+    if found < 0:
+        return []
+    end = tail + found
+    size, at = _ZIP_END.unpack_from(data, end)
+    if at + size != end:
+        return []
+    positions = [end + 16]
+    while at + _ZIP_ENTRY.size <= end:
+        positions.append(at + 42)
+        at += _ZIP_ENTRY.size + sum(_ZIP_ENTRY.unpack_from(data, at))
+    return positions
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:

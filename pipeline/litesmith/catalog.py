@@ -9,11 +9,15 @@ from litesmith import resources
 FILE = resources.TOOLCHAINS / "catalog.json"
 
 
-class Kernel(msgspec.Struct, frozen=True):
+class Kernel(msgspec.Struct, frozen=True, omit_defaults=True):
     function: str
     """The C++ function that returns the op's registration, with its namespace."""
     min_version: int = 1
     max_version: int = 1
+    sources: tuple[str, ...] = ()
+    """Only users' own ops have these, and the two fields after them."""
+    includes: tuple[str, ...] = ()
+    c_linkage: bool = False
 
 
 class Catalog(msgspec.Struct, frozen=True):

@@ -5,16 +5,27 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+import msgspec.inspect
 
 from litesmith import documents
+from litesmith.catalog import Catalog, Kernel
 from litesmith.documents import Record
 from litesmith.errors import InputError
 
 FILE = "litesmith.toml"
 SOURCE_WAYS = ("auto", "apt", "git")
 
-_LISTS = ("models", "ops", "targets", "delegates")
-_PATHS = ("models", "ops", "out", "tfpath")
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+
+_Positive = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class CustomOp(Record, frozen=True):
+    sources: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    # It goes into generated C++, so it can be nothing but a name.
+    function: Annotated[str, msgspec.Meta(pattern=r"(?a)^([^\W\d]\w*::)*[^\W\d]\w*\Z")]
+    includes: tuple[str, ...] = ()
+    max_version: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
 
 
 class Settings(Record, frozen=True):
@@ -27,8 +38,26 @@ class Settings(Record, frozen=True):
     out: str = "dist"
     sources: str = "auto"
     tfpath: str | None = None
-    jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    jobs: _Positive | None = None
     require_run: bool = False
+    custom_ops: dict[str, CustomOp] = {}
+
+    def extend(self, catalog: Catalog) -> Catalog:
+        """The catalog with the user's ops, which replace any of the same name."""
+        own = {}
+        for name, op in self.custom_ops.items():
+            for source in map(Path, op.sources):
+                if source.suffix not in _SOURCE_SUFFIXES or not source.is_file():
+                    raise InputError(
+                        f"The custom op {name} names {source}, which is not a C or C++ file.",
+                        "Paths are relative to the settings file.",
+                    )
+            sources, includes = (
+                tuple(str(Path(path).resolve()) for path in paths)
+                for paths in (op.sources, op.includes)
+            )
+            own[name] = Kernel(op.function, 1, op.max_version, sources, includes)
+        return msgspec.structs.replace(catalog, custom=catalog.custom | own)
 
 
 def load(path: Path | None, flags: Mapping[str, Any]) -> Settings:
@@ -56,16 +85,26 @@ def _find(path: Path | None) -> tuple[Path, dict[str, Any]]:
 
 def _tidy(table: Mapping[str, Any], origin: Path) -> dict[str, Any]:
     """Accepts what people type, and makes paths relative to the file that names them."""
-    tidy = documents.known_keys(table, Settings.__struct_encode_fields__, origin)
-    for key, value in tidy.items():
-        is_bundle = key == "sources" and str(value).strip().lower() not in SOURCE_WAYS
-        folder = origin.parent if key in _PATHS or is_bundle else None
-        tidy[key] = _tidy_text(
-            [value] if key in _LISTS and isinstance(value, str) else value, folder
-        )
-        if key == "sources" and not is_bundle:
-            tidy[key] = tidy[key].lower()
+    tidy = _tidy_table(table, Settings, origin, paths=("models", "ops", "out", "tfpath"))
+    if isinstance(way := tidy.get("sources"), str):
+        is_bundle = way.lower() not in SOURCE_WAYS
+        tidy["sources"] = _tidy_text(way, origin.parent) if is_bundle else way.lower()
+    if isinstance(ops := tidy.get("custom-ops"), dict):
+        for name in (name for name in ops if isinstance(ops[name], dict)):
+            ops[name] = _tidy_table(ops[name], CustomOp, origin, paths=("sources", "includes"))
     return {"out": str(origin.parent / "dist"), **tidy}
+
+
+def _tidy_table(
+    table: Mapping[str, Any], kind: type[Record], origin: Path, paths: tuple[str, ...]
+) -> dict[str, Any]:
+    types = {field.encode_name: field.type for field in msgspec.inspect.type_info(kind).fields}  # type: ignore[attr-defined]
+    tidy = {}
+    for key, value in documents.known_keys(table, types, origin).items():
+        is_list = isinstance(types[key], msgspec.inspect.VarTupleType)
+        listed = [value] if is_list and isinstance(value, str) else value
+        tidy[key] = _tidy_text(listed, origin.parent if key in paths else None)
+    return tidy
 
 
 def _tidy_text(value: Any, folder: Path | None) -> Any:

@@ -22,6 +22,9 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="ke
     """A table of a TOML file."""
 
 
+R = TypeVar("R", bound=Record)
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(_read_text(path))
@@ -63,6 +66,13 @@ def to_json(value: object) -> str:
 def toml_string(text: str) -> str:
     # JSON's escapes are valid TOML, which also forbids a bare DEL.
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def record(
+    table: Mapping[str, Any], kind: type[R], origin: object, remedy: str = "Correct the value."
+) -> R:
+    """A table that a person wrote."""
+    return convert(known_keys(table, kind.__struct_encode_fields__, origin), kind, origin, remedy)
 
 
 def known_keys(table: Mapping[str, Any], known: Iterable[str], origin: object) -> dict[str, Any]:

@@ -86,6 +86,15 @@ def describe(folder: Path, name: str) -> File:
     return File(name, (folder / name).stat().st_size, files.sha256(folder / name))
 
 
+def built_folders(out: Path) -> list[Path]:
+    """The builds in an output folder, or that folder itself if it is one."""
+    candidates = [out, *sorted(out.glob("[!.]*"))]
+    folders = [path for path in candidates if (path / NAME).is_file()]
+    if not folders:
+        raise InputError(f"There is no build in {out}.", "Run `litesmith build`, or pass --out.")
+    return folders
+
+
 def read(folder: Path) -> Manifest:
     return parse(documents.read_json(folder / NAME), str(folder / NAME))
 

@@ -17,6 +17,11 @@ _LIBRARY_SUFFIX = {"linux": ".so", "windows": ".dll", "macos": ".dylib"}
 _ARCH_ALIASES = {"amd64": "x86_64", "arm64": "aarch64", "armv7l": "armv7", "armv8l": "armv7"}
 
 
+class EmulatedCpu(Record, frozen=True):
+    name: str
+    part: str = ""
+
+
 class Slice(Record, frozen=True):
     """What one run of the compiler produces: code for one system and one CPU family."""
 
@@ -28,6 +33,10 @@ class Slice(Record, frozen=True):
     minimum_os: str
     minimum_cpu: str
     libc: Literal["glibc", "musl", ""] = ""
+    qemu: str = ""
+    cpus: tuple[EmulatedCpu, ...] = ()
+    loader: str = ""
+    libc_package: str = ""
 
     @property
     def library(self) -> str:

@@ -16,6 +16,7 @@ AREAS = {
     "generated": "generated and tailored source files",
     "objects": "compiled objects and linked libraries",
     "zig": "the compiler's C and C++ libraries",
+    "wine": "the Windows that Wine runs proofs in",
     "logs": "compiler logs",
     "rejected": "the last build of each target that failed its checks",
 }

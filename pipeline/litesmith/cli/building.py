@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from litesmith import config, console, documents, targets
+from litesmith import config, console, documents, manifest, targets
 from litesmith.config import Settings
 from litesmith.errors import BuildError, InputError
 from litesmith.manifest import Manifest, Run
@@ -21,7 +21,7 @@ def build(options: Namespace) -> None:
 def verify(options: Namespace) -> None:
     settings = config.load(options.config, vars(options))
     complaints = []
-    for folder in proving.built_folders(Path(settings.out)):
+    for folder in manifest.built_folders(Path(settings.out)):
         result, own = proving.check(
             folder, proving.intact(folder), require_run=settings.require_run
         )
@@ -65,7 +65,7 @@ def plan(options: Namespace) -> None:
 def _request(options: Namespace) -> Settings:
     flags = vars(options)
     if options.full:
-        if flags["models"] or flags.get("ops"):
+        if flags["models"] or flags["ops"]:
             raise InputError("--full cannot go with --model or --ops.", "Leave one of them out.")
         flags = flags | {"models": [], "ops": []}
     return config.load(options.config, flags)

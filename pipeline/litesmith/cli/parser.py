@@ -1,11 +1,14 @@
 """Every command and flag."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from litesmith import __version__
 
 Parser = argparse.ArgumentParser
+
+_MODEL = "a .tflite or .task file, a folder or a glob"
 
 
 def make() -> Parser:
@@ -32,6 +35,20 @@ def make() -> Parser:
     _add_out(verify)
     _add_require_run(verify)
 
+    _add_model_tools(command)
+
+    bench = command("bench", "measuring:bench", "Time a build and ai-edge-litert side by side.")
+    bench.add_argument("paths", nargs="+", metavar="MODEL")
+    _add_out(bench)
+    bench.add_argument(
+        "--also", action="append", default=[], metavar="DIR", help="another output folder to time"
+    )
+    bench.add_argument("--rounds", type=_positive, default=31, metavar="N", help="default: 31")
+    bench.add_argument("--chart", type=Path, metavar="FILE", help="draw size against latency (SVG)")
+    _add_json(bench)
+
+    _add_out(command("size", "measuring:size", "Show which ops and parts a build's bytes went to."))
+
     plan = command("plan", "building:plan", "Show what `build` would do.")
     _add_request(plan)
     _add_json(plan)
@@ -52,8 +69,34 @@ def make() -> Parser:
     return parser
 
 
+def _add_model_tools(command: Callable[[str, str, str], Parser]) -> None:
+    inspect = command("inspect", "models:inspect", "Say what models need, and if they will run.")
+    inspect.add_argument("paths", nargs="+", metavar="MODEL", help=_MODEL + ", or an op file")
+    inspect.add_argument(
+        "--against", type=Path, metavar="PATH", help="a build's folder, manifest or package"
+    )
+    inspect.add_argument("--write-ops", type=Path, metavar="FILE", help="save an op file")
+    _add_config(inspect)
+    _add_json(inspect)
+
+    flex = command("flex-ops", "models:flex_ops", "List Flex ops and their kernel classes.")
+    flex.add_argument("paths", nargs="+", metavar="MODEL", help=_MODEL)
+
+    prepare = command(
+        "prepare-quantization",
+        "models:prepare_quantization",
+        "Add the intermediate tensors that calibration needs to fused LSTM ops.",
+    )
+    prepare.add_argument("source", type=Path, metavar="IN")
+    prepare.add_argument("destination", type=Path, metavar="OUT")
+    prepare.add_argument("--custom-lstm", action="store_true", help="add 12 tensors instead of 5")
+
+
 def _add_request(parser: Parser) -> None:
     _add_models_and_targets(parser)
+    parser.add_argument(
+        "--ops", action="append", metavar="FILE", help="an op file; repeat for more"
+    )
     parser.add_argument("--full", action="store_true", help="ignore the settings' models and ops")
     parser.add_argument("--delegate", dest="delegates", action="append", help=argparse.SUPPRESS)
     parser.add_argument(
@@ -69,7 +112,7 @@ def _add_models_and_targets(parser: Parser) -> None:
         dest="models",
         action="append",
         metavar="PATH",
-        help="a .tflite or .task file, a folder or a glob; repeat it for more",
+        help=_MODEL + "; repeat it for more",
     )
     parser.add_argument(
         "--target",

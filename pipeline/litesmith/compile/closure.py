@@ -11,19 +11,18 @@ from litesmith.compile.symbols import Symbols
 
 @dataclass(frozen=True)
 class Object:
-    step: Step
+    path: str
     symbols: Symbols
     file: File | None = None
     """None for our own glue and users' ops."""
 
 
 def resolve(
-    pool: Pool, roots: Sequence[Step], wanted: Iterable[str], step_for: Callable[[File], Step]
+    pool: Pool, roots: Sequence[str], wanted: Iterable[str], step_for: Callable[[File], Step]
 ) -> list[Object]:
-    """`roots`, and the objects that they and the `wanted` symbols need, in link order."""
+    """The compiled `roots`, and what they and the `wanted` symbols need, in link order."""
     runner = pool.runner
-    runner.run(roots)
-    linked = [Object(step, symbols.of_object(runner.path(step))) for step in roots]
+    linked = [Object(path, symbols.of_object(runner.cache.root / path)) for path in roots]
     compiled: dict[File, Object] = {}
     needed = {*wanted}
     while True:
@@ -34,7 +33,7 @@ def resolve(
         steps = {file: step_for(file) for file in guesses}
         runner.run(list(steps.values()))
         for file, step in steps.items():
-            compiled[file] = Object(step, symbols.of_object(runner.path(step)), file)
+            compiled[file] = Object(step.output, symbols.of_object(runner.path(step)), file)
     # The linker keeps the first copy of an inline function. It must not be one built for AVX-512.
     found = sorted((bool(pool.cpu_flags(o.file)), o.file) for o in linked if o.file)
     return [*linked[: len(roots)], *(compiled[file] for _, file in found)]

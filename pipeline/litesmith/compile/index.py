@@ -19,7 +19,7 @@ SUFFIXES = (".c", ".cc", ".cpp", ".S")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 # All these sources start top-level definitions in the first column.
 _FUNCTION = re.compile(
-    r"^(?!static\b)(?=[A-Za-z_])([^;{}()\n=]*)\([^;{]*(?:\{|= default)", re.MULTILINE
+    r"^(?!static\b)(?=[A-Za-z_])([^;{}()\n=]*)\((?=[^;{]*(?:\{|= default))", re.MULTILINE
 )
 _VARIABLE = re.compile(
     r"^(?!static|using|typedef|namespace|extern)(?=[A-Za-z_])"
@@ -97,7 +97,7 @@ class Index(Generic[K]):
 
         # tensor_utils.cc, for one, gets all of its namespace's definitions from a header.
         namesakes = self._by_stem.get(parts[-2], []) if len(parts) > 1 else []
-        return sorted(self._definers.get(parts[-1], ()), key=distance) + namesakes
+        return [*dict.fromkeys(sorted(self._definers.get(parts[-1], ()), key=distance) + namesakes)]
 
     def mentions(self, symbol: str) -> Iterable[K]:
         """The last resort, for what a macro defines. The C and C++ libraries' names get none."""

@@ -1,11 +1,13 @@
 """Builds one slice: the library, its headers, and the program that proves it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import msgspec
 
 from litesmith import resources, targets
 from litesmith.catalog import Catalog
-from litesmith.compile import closure, interface, link, recipe, resolver, schema, sizes
+from litesmith.compile import closure, custom, interface, link, recipe, resolver, schema, sizes
 from litesmith.compile.interface import Interface
 from litesmith.compile.ninja import Runner, Step
 from litesmith.compile.pool import File, Pool
@@ -36,47 +38,64 @@ def build(request: Request, trees: Trees, runner: Runner) -> Built:
     pool = Pool(runner, trees, request.target, request.catalog.tensorflow)
     entry_points = rules.headers + (rules.xnnpack_headers if request.xnnpack else ())
     public = interface.read(trees["tensorflow"].path, entry_points)
-
-    # The same header with XNNPACK and without, so that both kinds of build share their objects.
-    everything = interface.read(trees["tensorflow"].path, rules.headers + rules.xnnpack_headers)
-    visibility = runner.generated({"visibility.h": everything.visibility_header()})
-
     tailor = Tailor(pool, request.catalog, request.ops)
+    objects = _objects(pool, request, "resolver.cc", public, tailor)
+    library = link.library(pool, [item.path for item in objects], public)
+    runner.run([library])
+    report = sizes.by_part(
+        sizes.by_object(runner.printed(library)),
+        {item.path: _part(item.file, tailor) for item in objects},
+        runner.path(library).stat().st_size,
+    )
+    return Built(runner.path(library), _prover(pool, library, public), public, report)
+
+
+def build_lender(request: Request, trees: Trees, runner: Runner) -> Path:
+    """A plug-in that gives the reference runtime the request's custom ops."""
+    request = replace(request, ops=msgspec.structs.replace(request.ops, builtin={}), xnnpack=False)
+    pool = Pool(runner, trees, request.target, request.catalog.tensorflow)
+    public = Interface((), {}, ("tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate"))
+    objects = _objects(
+        pool, request, "lender.cc", public, Tailor(pool, request.catalog, request.ops)
+    )
+    library = link.library(pool, [item.path for item in objects], public)
+    runner.run([library])
+    return runner.path(library)
+
+
+def _objects(
+    pool: Pool, request: Request, main: str, public: Interface, tailor: Tailor
+) -> list[closure.Object]:
+    rules, runner = recipe.load(), pool.runner
+    catalog, users = custom.build(pool, request.catalog, request.ops.custom)
+    table = {"selected_ops.inc": resolver.source(catalog, request.ops, xnnpack=request.xnnpack)}
+    glue = [
+        pool.compile(f"{pool.glue([main, 'op_table.h'], table)}/{main}", "tflite"),
+        pool.compile(f"{pool.glue(['no_demangler.c'])}/no_demangler.c", "plain"),
+    ]
+    host = Pool(runner, pool.trees, targets.host(), request.catalog.tensorflow)
+    # The schema tool is not needed yet, but other cores are idle while headers are precompiled.
+    runner.run(glue + (schema.tool_steps(host) if request.xnnpack else []))
+    # The same header with XNNPACK and without, so that both kinds of build share their objects.
+    every = interface.read(pool.trees["tensorflow"].path, rules.headers + rules.xnnpack_headers)
+    visibility = runner.generated({"visibility.h": every.visibility_header()})
 
     def step_for(file: File) -> Step:
         extra = []
         if file.group.exports:
             extra += ["-include", f"{visibility}/visibility.h"]
         if file.group.schema:
-            host = Pool(runner, trees, targets.host(), request.catalog.tensorflow)
             extra.append(f"-I{schema.include_folder(host, rules.xnnpack_schema)}")
         return pool.step(file, extra, tailor.text(file))
 
-    objects = closure.resolve(pool, _glue(pool, request), public.functions, step_for)
-    parts = {item.step.output: _part(item.file, tailor) for item in objects}
-    library = link.library(pool, list(parts), public)
-    runner.run([library])
-    shipped = sizes.by_object(runner.printed(library))
-    report = sizes.by_part(shipped, parts, runner.path(library).stat().st_size)
-    return Built(runner.path(library), _prover(pool, library, public), public, report)
+    roots = [*(step.output for step in glue), *users]
+    return closure.resolve(pool, roots, public.functions, step_for)
 
 
 def _part(file: File | None, tailor: Tailor) -> str:
     if file is None:
-        return "interpreter"
+        return "op table and your own ops"
     return f"op {', '.join(ops)}" if (ops := tailor.ops_in(file)) else file.group.part
-
-
-def _glue(pool: Pool, request: Request) -> list[Step]:
-    def path(name: str, generated: dict[str, str] | None = None) -> str:
-        return f"{pool.glue([name], generated)}/{name}"
-
-    table = resolver.source(request.catalog, request.ops, xnnpack=request.xnnpack)
-    return [
-        pool.compile(path("resolver.cc", {"selected_ops.inc": table}), "tflite"),
-        pool.compile(path("gemv.cc"), "cpuinfo", optimise="-O2"),
-        pool.compile(path("no_demangler.c"), "plain"),
-    ]
 
 
 def _prover(pool: Pool, library: Step, public: Interface) -> Path:

@@ -63,7 +63,10 @@ class Runner:
     def path(self, step: Step) -> Path:
         return self.cache.root / step.output
 
-    def run(self, steps: Sequence[Step]) -> None:
+    def run(self, steps: Sequence[Step], *, again: bool = False) -> None:
+        """Runs those that have not run before, or with `again` all of them."""
+        for step in steps if again else ():
+            self._receipt(step).unlink(missing_ok=True)
         wanted = [step for step in steps if not self._receipt(step).exists()]
         headers = {step.header for step in wanted if step.header}
         wanted += [step for step in headers if not self._receipt(step).exists()]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import pathspec
 
@@ -12,6 +13,9 @@ from litesmith.compile import flags, index, recipe
 from litesmith.compile.ninja import Runner, Step, safe_stem
 from litesmith.targets import Slice
 from litesmith.workspace import Trees
+
+_OWN = "litesmith"
+"""The source that stands for `bindings/c`."""
 
 
 @dataclass(frozen=True, order=True)
@@ -33,7 +37,7 @@ class Pool:
     def index(self) -> index.Index[File]:
         folder = self.runner.cache.area("generated")
         sources = {group.source for group in self._recipe.group}
-        trees = {name: index.outline_tree(self.trees[name].path, folder) for name in sources}
+        trees = {name: index.outline_tree(self._root(name), folder) for name in sources}
         outlines: dict[File, index.Outline] = {}
         for group in self._recipe.group:
             # Unlike git, the last pattern to match decides, whether it names a file or a folder.
@@ -44,7 +48,7 @@ class Pool:
                 outlines.setdefault(
                     File(group.source, str(name), group), trees[group.source][str(name)]
                 )
-        return index.Index(outlines, {f: self.trees[f.source].path / f.name for f in outlines})
+        return index.Index(outlines, {f: self._root(f.source) / f.name for f in outlines})
 
     def glue(self, names: Sequence[str], generated: Mapping[str, str] | None = None) -> str:
         """A folder in the cache with these files of `bindings/c`."""
@@ -52,7 +56,7 @@ class Pool:
         return self.runner.generated({**ours, **(generated or {})})
 
     def read(self, file: File) -> str:
-        return (self.trees[file.source].path / file.name).read_text(encoding="latin-1")
+        return (self._root(file.source) / file.name).read_text(encoding="latin-1")
 
     def cpu_flags(self, file: File) -> list[str]:
         return self._cpu_flags.get(file.source, {}).get(file.name, [])
@@ -93,7 +97,20 @@ class Pool:
     def location(self, name: str) -> str:
         """Where `<source>/<path>` is, relative to the cache."""
         source, _, rest = name.partition("/")
-        return self.runner.relative(self.trees[source].path / rest)
+        return self.runner.relative(self._root(source) / rest)
+
+    def _root(self, source: str) -> Path:
+        return self._own_root if source == _OWN else self.trees[source].path
+
+    @cached_property
+    def _own_root(self) -> Path:
+        names = (
+            name
+            for group in self._recipe.group
+            if group.source == _OWN
+            for name in group.files["all"]
+        )
+        return self.runner.cache.root / self.glue(list(names))
 
     def _precompiled(self, names: Sequence[str], arguments: Sequence[str], language: str) -> Step:
         folder = self.runner.generated({"common.h": "".join(f'#include "{n}"\n' for n in names)})

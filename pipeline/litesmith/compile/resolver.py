@@ -15,7 +15,7 @@ def source(catalog: Catalog, ops: Support, *, xnnpack: bool) -> str:
         "kTailored": ops.tailored,
         "kWithXnnpack": xnnpack,
         "kFloat16Inference": ops.float16_inference,
-        "kHasUserOps": False,
+        "kHasUserOps": any(kernel.sources for _, _, kernel, _ in entries),
     }
     return "\n".join(
         [
@@ -43,6 +43,8 @@ def c_string(text: str) -> str:
 def _declaration(kernel: Kernel) -> str:
     namespace, _, name = kernel.function.rpartition("::")
     declaration = f"TfLiteRegistration* {name}();"
+    if kernel.c_linkage:
+        return f'extern "C" {declaration}'
     return f"namespace {namespace} {{ {declaration} }}" if namespace else declaration
 
 

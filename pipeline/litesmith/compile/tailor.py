@@ -15,7 +15,7 @@ from litesmith.compile import pruning
 from litesmith.compile.pool import File, Pool
 from litesmith.opset import Support
 
-_DELEGATE = "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.cc"
+DELEGATE = "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.cc"
 _CONFIG = re.compile(r"^(\s*)XNN_INIT_ONCE\((?!hardware)(\w+)\);", re.MULTILINE)
 
 
@@ -40,21 +40,16 @@ class Tailor:
 
     def _cut_for(self, file: File) -> Callable[[str], str] | None:
         if file.source == "xnnpack" and file.name.startswith("src/configs/"):
-            return self._cut_configs
+            return lambda text: without_configs(text, self._needs)
         if file.source == "xnnpack" and file.name.endswith("-elementwise.cc"):
             return self._cut_reference_kernels
-        if file.name == _DELEGATE:
+        if file.name == DELEGATE:
             return self._cut_delegate
         if builtin := [name for name in self.ops_in(file) if name in self._ops.builtin]:
             kept = {kind for name in builtin for kind in self._ops.builtin[name].types or ()}
             dropped = {*self._catalog.type_names.values()} - kept
             return lambda text: without_cases(text, "kTfLite", lambda kind: kind.lower() in dropped)
         return None
-
-    def _cut_configs(self, text: str) -> str:
-        return _CONFIG.sub(
-            lambda call: call[0] if self._needs.config(call[2]) else f"{call[1]}return NULL;", text
-        )
 
     def _cut_reference_kernels(self, text: str) -> str:
         text = without_cases(text, "xnn_datatype_", lambda name: not self._needs.datatype(name))
@@ -74,10 +69,14 @@ class Tailor:
             (self._catalog.builtin, self._ops.builtin),
             (self._catalog.custom, self._ops.custom),
         ):
-            for name in names:
+            for name in (name for name in names if not kernels[name].sources):
                 for file in self._pool.index.candidates(kernels[name].function)[:1]:
                     found[file].append(name)
         return found
+
+
+def without_configs(text: str, needs: pruning.Needs) -> str:
+    return _CONFIG.sub(lambda m: m[0] if needs.config(m[2]) else f"{m[1]}return NULL;", text)
 
 
 def without_cases(text: str, prefix: str, dropped: Callable[[str], bool]) -> str:

@@ -38,7 +38,11 @@ def parse(path: str, data: memoryview, catalog: Catalog) -> Model:
     try:
         return _parse(path, Buffer(data), catalog)
     except MalformedError as error:
-        raise InputError(f"{path} is cut off or damaged: {error}.", _DOWNLOAD) from None
+        raise damaged(path, error) from None
+
+
+def damaged(path: str, error: MalformedError) -> InputError:
+    return InputError(f"{path} is cut off or damaged: {error}.", _DOWNLOAD)
 
 
 def _parse(path: str, buffer: Buffer, catalog: Catalog) -> Model:

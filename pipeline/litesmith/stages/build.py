@@ -1,25 +1,30 @@
 """Carries out a plan: compile, lay out, prove, and only then replace the output folder."""
 
+import filecmp
+import functools
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
-from litesmith import __version__, console, files, manifest, resources
+from litesmith import __version__, console, files, manifest, resources, targets
 from litesmith.compile import library, notices, toolchain
-from litesmith.compile.library import Built
+from litesmith.compile.library import Built, Request
 from litesmith.compile.ninja import Runner
 from litesmith.compile.toolchain import Toolchain
 from litesmith.errors import BuildError, InputError
-from litesmith.manifest import Manifest
+from litesmith.manifest import Manifest, Proof
 from litesmith.models import locate
 from litesmith.plan import Build, Plan
 from litesmith.stages import proving, sources
 from litesmith.targets import Slice
 from litesmith.verify import cases, prove
 from litesmith.workspace import Cache, Trees
+
+T = TypeVar("T")
 
 
 def run(plan: Plan, cache: Cache) -> Iterator[tuple[Build, Manifest]]:
@@ -32,21 +37,32 @@ def run(plan: Plan, cache: Cache) -> Iterator[tuple[Build, Manifest]]:
         if plan.runtime.tailored
         else locate.load([resources.EXAMPLE_MODEL], plan.catalog)
     )
+
+    def compile_with(builder: Callable[[Request, Trees, Runner], T], target: Slice) -> T:
+        log = cache.area("logs") / f"{target.name}.log"
+        log.unlink(missing_ok=True)
+        request = Request(target, plan.catalog, plan.runtime, plan.settings.xnnpack)
+        jobs = plan.settings.jobs or toolchain.default_jobs()
+        with console.progress(f"Compiling {target.name}") as progress:
+            return builder(request, trees, Runner(cache, tools, jobs, log, progress))
+
+    @functools.cache
+    def lender() -> Path:
+        with cache.locked():
+            return compile_with(library.build_lender, targets.host())
+
     with tempfile.TemporaryDirectory(prefix="litesmith-") as recorded:
-        cases.record(Path(recorded), models, xnnpack=plan.settings.xnnpack)
+        cases.record(Path(recorded), models, xnnpack=plan.settings.xnnpack, lender=lender)
         for build in plan.builds:
             with files.replacing_folder(build.folder) as folder:
-                shutil.copytree(recorded, folder / cases.FOLDER)
-                (folder / cases.FOLDER).chmod(folder.stat().st_mode)
+                (folder / cases.FOLDER).mkdir()
+                for path in Path(recorded).iterdir():
+                    shutil.copyfile(path, folder / cases.FOLDER / path.name)
                 with cache.locked():
-                    slices = {
-                        item: _compile(plan, item, trees, tools, cache)
-                        for item in build.target.slices
-                    }
+                    slices = {s: compile_with(library.build, s) for s in build.target.slices}
                     _lay_out(folder, slices, trees, tools)
-                result = _checked(
-                    plan, folder, _describe(plan, build, folder, slices, trees, tools), cache
-                )
+                unproved = _describe(plan, build, folder, slices, trees, tools)
+                result = _checked(plan, folder, unproved, cache)
             yield build, result
 
 
@@ -65,15 +81,6 @@ def _check_replaceable(folder: Path) -> None:
                 f"{folder} holds {name}, which Litesmith did not make and a build would delete.",
                 "Move it, or choose another --out.",
             )
-
-
-def _compile(plan: Plan, target: Slice, trees: Trees, tools: Toolchain, cache: Cache) -> Built:
-    log = cache.area("logs") / f"{target.name}.log"
-    log.unlink(missing_ok=True)
-    request = library.Request(target, plan.catalog, plan.runtime, plan.settings.xnnpack)
-    jobs = plan.settings.jobs or toolchain.default_jobs()
-    with console.progress(f"Compiling {target.name}") as progress:
-        return library.build(request, trees, Runner(cache, tools, jobs, log, progress))
 
 
 def _lay_out(folder: Path, slices: dict[Slice, Built], trees: Trees, tools: Toolchain) -> None:
@@ -102,7 +109,7 @@ def _describe(
         target=build.target.name,
         xnnpack=plan.settings.xnnpack,
         evidence="inspected",
-        proofs=(),
+        proofs=_proofs_still_true(build.folder, folder),
         files=tuple(manifest.describe(folder, name) for name in shipped),
         sizes={item.name: built.sizes for item, built in slices.items() if built.sizes},
         toolchain=tools.versions,
@@ -114,8 +121,20 @@ def _describe(
     )
 
 
+def _proofs_still_true(previous: Path, folder: Path) -> tuple[Proof, ...]:
+    """The last build's proofs, if its library, runner, models and expected outputs are these."""
+    same = all(
+        (previous / name).is_file() and filecmp.cmp(previous / name, folder / name, shallow=False)
+        for name in files.walk(folder)
+    )
+    proofs = manifest.read(previous).proofs if same and (previous / manifest.NAME).exists() else ()
+    return () if prove.failures(proofs) else proofs
+
+
 def _checked(plan: Plan, folder: Path, unproved: Manifest, cache: Cache) -> Manifest:
-    result, complaints = proving.check(folder, unproved, require_run=plan.settings.require_run)
+    result, complaints = proving.check(
+        folder, unproved, require_run=plan.settings.require_run, trust=True
+    )
     if complaints:
         kept = cache.area("rejected") / result.target
         with files.replacing_folder(kept) as copy:

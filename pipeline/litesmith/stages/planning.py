@@ -1,6 +1,8 @@
 """Reads what the settings name, and makes the plan."""
 
-from litesmith import catalog, plan
+from pathlib import Path
+
+from litesmith import catalog, opfile, plan
 from litesmith.config import Settings
 from litesmith.models import locate
 from litesmith.plan import Plan
@@ -10,7 +12,10 @@ from litesmith.workspace import Cache
 
 
 def make(settings: Settings, cache: Cache) -> Plan:
-    runtime = catalog.pinned()
+    known = catalog.pinned()
     if settings.tfpath:  # Its ops and versions may not be the pin's.
-        runtime = registrations.derive(sources.prepare(settings, cache))
-    return plan.make(settings, runtime, locate.load(settings.models, runtime), {})
+        known = registrations.derive(sources.prepare(settings, cache))
+    op_files = {path: opfile.read(Path(path), known) for path in settings.ops}
+    return plan.make(
+        settings, settings.extend(known), locate.load(settings.models, known), op_files
+    )

@@ -5,18 +5,9 @@ from pathlib import Path
 import msgspec
 
 from litesmith import manifest, targets
-from litesmith.errors import BuildError, InputError
+from litesmith.errors import BuildError
 from litesmith.manifest import Manifest, Proof
 from litesmith.verify import prove
-
-
-def built_folders(out: Path) -> list[Path]:
-    """The builds in an output folder, or that folder itself if it is one."""
-    candidates = [out, *sorted(out.glob("[!.]*"))]
-    folders = [path for path in candidates if (path / manifest.NAME).is_file()]
-    if not folders:
-        raise InputError(f"There is no build in {out}.", "Run `litesmith build`, or pass --out.")
-    return folders
 
 
 def intact(folder: Path) -> Manifest:
@@ -31,12 +22,19 @@ def intact(folder: Path) -> Manifest:
     return stored
 
 
-def check(folder: Path, stored: Manifest, *, require_run: bool) -> tuple[Manifest, list[str]]:
-    """Runs what this machine can, and records it beside earlier proofs. Returns what failed."""
+def check(
+    folder: Path, stored: Manifest, *, require_run: bool, trust: bool = False
+) -> tuple[Manifest, list[str]]:
+    """Runs what this machine can, and records it beside earlier proofs. Returns what failed.
+
+    With `trust`, a CPU that has a proof is not run again.
+    """
     fresh = [
         proof
         for item in targets.named(stored.target).slices
-        for proof in prove.prove(folder, item, xnnpack=stored.xnnpack)
+        for proof in prove.prove(
+            folder, item, xnnpack=stored.xnnpack, known=stored.proofs if trust else ()
+        )
     ]
     proofs = _merged(stored.proofs, fresh)
     complaints = prove.failures(fresh)

@@ -1,6 +1,6 @@
 """A build's `proof/` folder, never packaged: models, seeded inputs and reference outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
 
 import msgspec
@@ -37,9 +37,14 @@ class Case(msgspec.Struct, frozen=True):
         return f"{self.number}.{kind}"
 
 
-def record(folder: Path, models: Sequence[Model], *, xnnpack: bool) -> None:
+def record(
+    folder: Path, models: Sequence[Model], *, xnnpack: bool, lender: Callable[[], Path]
+) -> None:
+    """`lender` builds the plug-in for custom ops that the reference lacks."""
     folder.mkdir(parents=True, exist_ok=True)
-    cases = [_record(folder, number, model, xnnpack) for number, model in enumerate(models, 1)]
+    cases = [
+        _record(folder, number, model, xnnpack, lender) for number, model in enumerate(models, 1)
+    ]
     files.write(folder / _INDEX, documents.to_json(cases))
 
 
@@ -47,7 +52,9 @@ def read(folder: Path) -> list[Case]:
     return documents.convert(documents.read_json(folder / _INDEX), list[Case], folder / _INDEX)
 
 
-def _record(folder: Path, number: int, model: Model, xnnpack: bool) -> Case:
+def _record(
+    folder: Path, number: int, model: Model, xnnpack: bool, lender: Callable[[], Path]
+) -> Case:
     replace = msgspec.structs.replace
     case = Case(PurePath(model.path).name, number, nodes=sum(1 for _ in model.nodes()))
     try:
@@ -57,16 +64,19 @@ def _record(folder: Path, number: int, model: Model, xnnpack: bool) -> Case:
     (folder / case.file("tflite")).write_bytes(model.data)
     if reference.name() is None:
         return replace(case, note="no reference: install litesmith[verify]")
-    paths = (folder / case.file(kind) for kind in ("tflite", "inputs", "expected"))
+    ops, name = model.ops(), reference.name()
+    paths = [folder / case.file(kind) for kind in ("tflite", "inputs", "expected")]
     result = reference.run(*paths, xnnpack=xnnpack)
+    if result.code and ops.custom:
+        result = reference.run(*paths, xnnpack=xnnpack, lender=lender())
+        name = f"{name} and this build's custom ops"
     if result.code:
         return replace(case, note=f"the reference cannot run it: {result.complaint(1)[:200]}")
     if "random" in result.stdout.split():
         return replace(case, note="the reference's own outputs change from run to run")
-    ops = model.ops()
     return replace(
         case,
-        reference=reference.name(),
+        reference=name,
         reference_arch=targets.host_arch(),
         rounds=ops.float16_inference or any(u.types & _QUANTIZED for u in ops.builtin.values()),
         ranked=_ranked(model),

@@ -47,7 +47,7 @@ def write(path: Path, calls: Sequence[Call]) -> None:
                 _blob(name.encode()),
                 _blob(b"string" if is_text else array.dtype.name.encode()),
                 _blob(struct.pack(f"<{array.ndim}i", *array.shape)),
-                _blob(_pack_strings(array.ravel().tolist()) if is_text else array.tobytes()),
+                _blob(raw(array)),
             ]
     files.write(path, b"".join(parts))
 
@@ -71,6 +71,11 @@ def read(path: Path) -> list[Call]:
         ]
     except (struct.error, ValueError):
         raise InputError(f"{path} is damaged.", "Build again.") from None
+
+
+def raw(array: Array) -> bytes:
+    """An array as the runtime keeps it."""
+    return _pack_strings(array.ravel().tolist()) if array.dtype.kind in "OS" else array.tobytes()
 
 
 def _blob(data: bytes) -> bytes:

@@ -1,7 +1,6 @@
 """Seeded inputs for every signature of a model."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -20,11 +19,11 @@ class UnsupportedError(Exception):
     """No inputs can be made up for this model."""
 
 
-def seeded(model: Model) -> list[Call]:
+def seeded(model: Model, *, main_graph: bool = False) -> list[Call]:
     random = np.random.default_rng(SEED)
-    entries: Mapping[str, Mapping[str, Tensor]] = {s.key: s.inputs for s in model.signatures} or {
-        "": {str(index): tensor for index, tensor in enumerate(model.subgraphs[0].inputs)}
-    }
+    entries = {s.key: s.inputs for s in model.signatures}
+    if main_graph or not entries:
+        entries = {"": {str(at): tensor for at, tensor in enumerate(model.subgraphs[0].inputs)}}
     return [
         Call(key, {name: _values(tensor, patches, random) for name, tensor in tensors.items()})
         for patches in _PATCHES_PER_AXIS

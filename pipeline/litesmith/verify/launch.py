@@ -1,12 +1,29 @@
 """The ways in which this machine can run a slice's programs."""
 
+import os
 import platform
+import re
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 
-from litesmith import targets
+from litesmith import process, targets
 from litesmith.manifest import Evidence
-from litesmith.targets import Slice
+from litesmith.targets import EmulatedCpu, Slice
+from litesmith.workspace import Cache
+
+_ARM_PROCESSOR = """\
+processor\t: {number}
+CPU implementer\t: 0x41
+CPU architecture: {architecture}
+CPU variant\t: 0x1
+CPU part\t: {part}
+CPU revision\t: 1
+
+"""
 
 
 @dataclass(frozen=True)
@@ -14,11 +31,91 @@ class Launcher:
     evidence: Evidence
     cpu: str
     prefix: tuple[str, ...] = ()
+    """Goes before the program, which is started in its own folder."""
     env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Must be in that folder first."""
 
 
 def find(target: Slice) -> tuple[list[Launcher], str]:
-    """The launchers, and what to install for any that are missing."""
+    """The launchers, and how to get any that are missing."""
+    host = targets.host()
+    elsewhere = f"run `litesmith verify` on {target.name}"
+    if host.system == target.system == "linux":
+        return _on_linux(target, elsewhere)
+    if target == host:
+        return [_native()], ""
+    if (host.system, host.arch, target.arch) == (target.system, "aarch64", "x86_64"):
+        return _translated(target)
+    if (host.system, host.arch, target.system) == ("linux", target.arch, "windows"):
+        return _wine(elsewhere)
+    return [], f"To prove it, {elsewhere}."
+
+
+def under_qemu(target: Slice, cpu: EmulatedCpu) -> Launcher:
+    files = {}
+    if cpu.part:
+        # cpuinfo would read the host's /proc/cpuinfo, and crash. qemu looks under -L first.
+        architecture = 7 if cpu.part.startswith("0xc") else 8
+        files["proc/cpuinfo"] = "".join(
+            _ARM_PROCESSOR.format(number=number, architecture=architecture, part=cpu.part)
+            for number in range(os.cpu_count() or 1)
+        )
+    qemu = (target.qemu, "-cpu", cpu.name, *(("-L", ".") if files else ()))
+    return Launcher("emulated", f"qemu {cpu.name}", (*qemu, *(_loader(target) or ())), files=files)
+
+
+def _on_linux(target: Slice, elsewhere: str) -> tuple[list[Launcher], str]:
+    loader = _loader(target)
+    if loader is None:
+        return [], f"To prove it, install qemu-user and {target.libc_package}, or {elsewhere}."
+    native = [_native(loader)] if target.arch == targets.host_arch() else []
+    if not shutil.which(target.qemu):
+        if native:
+            return native, "To prove it on the oldest CPU too, install qemu-user."
+        return [], f"To prove it, install qemu-user, or {elsewhere}."
+    # Where there is a real CPU, it stands in for the newest.
+    emulated = [under_qemu(target, cpu) for cpu in target.cpus[: 1 if native else None]]
+    if not loader and process.run([*emulated[0].prefix, "/bin/true"]).code:
+        return native, "This machine's C library does not run on the target's oldest CPU."
+    return native + emulated, ""
+
+
+def _loader(target: Slice) -> tuple[str, ...] | None:
+    """What starts a program with the slice's C library, or None if that is not installed."""
     if target == targets.host():
-        return [Launcher("ran", f"native {platform.machine()}")], ""
-    return [], f"Run `litesmith verify` on a {target.name} machine."
+        return ()
+    path = Path(target.loader)
+    return (str(path), "--library-path", f".:{path.parent}") if path.exists() else None
+
+
+def _native(prefix: tuple[str, ...] = ()) -> Launcher:
+    return Launcher("ran", _cpu_name(), prefix)
+
+
+def _translated(target: Slice) -> tuple[list[Launcher], str]:
+    if target.system == "windows":
+        return [Launcher("emulated", "Windows x64 emulation")], ""
+    rosetta = ("arch", "-x86_64")
+    if process.run([*rosetta, "/usr/bin/true"]).code:
+        return [], "To prove it, run `softwareupdate --install-rosetta`."
+    return [Launcher("emulated", "Rosetta 2", rosetta)], ""
+
+
+def _wine(elsewhere: str) -> tuple[list[Launcher], str]:
+    if not shutil.which("wine"):
+        return [], f"To prove it, install wine and wine64, or {elsewhere}."
+    env = {
+        "WINEPREFIX": str(Cache.default().area("wine")),  # Not the user's own ~/.wine.
+        "WINEDEBUG": "-all",
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",  # No downloads or menu entries.
+    }
+    return [Launcher("emulated", f"Wine, {_cpu_name()}", ("wine",), env)], ""
+
+
+@cache
+def _cpu_name() -> str:
+    with suppress(OSError):
+        if name := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M):
+            return name[1].strip()
+    return platform.processor() or platform.machine()

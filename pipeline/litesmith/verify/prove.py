@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from litesmith import process
+from litesmith import files, process
 from litesmith.manifest import Outcome, Proof, Run
 from litesmith.targets import Slice
 from litesmith.verify import cases, compare, exchange, launch
@@ -33,8 +33,10 @@ def workbench(folder: Path, target: Slice) -> Iterator[Path]:
         yield runner
 
 
-def prove(folder: Path, target: Slice, *, xnnpack: bool) -> list[Proof]:
-    """One proof for each CPU that this machine has or can emulate."""
+def prove(
+    folder: Path, target: Slice, *, xnnpack: bool, known: Sequence[Proof] = ()
+) -> list[Proof]:
+    """One proof for each CPU that this machine has or can emulate, unless it is `known` already."""
     delegate = "xnnpack" if xnnpack else None
     stored = cases.read(folder / cases.FOLDER)
     launchers, advice = launch.find(target)
@@ -43,17 +45,18 @@ def prove(folder: Path, target: Slice, *, xnnpack: bool) -> list[Proof]:
     if not launchers:
         runs = tuple(Run(case.model, "not run", case.note, nodes=case.nodes) for case in stored)
         return [Proof(target.name, delegate, None, "inspected", advice, runs)]
-    proofs = []
+    runs_by_cpu = {proof.cpu: proof.runs for proof in known if proof.slice == target.name}
     with workbench(folder, target) as runner:
         for launcher in launchers:
-            runs = tuple(
-                _run(folder / cases.FOLDER, case, runner, launcher, target, xnnpack)
-                for case in stored
-            )
-            proofs.append(
-                Proof(target.name, delegate, launcher.cpu, launcher.evidence, advice, runs)
-            )
-    return proofs
+            if launcher.cpu not in runs_by_cpu:
+                runs_by_cpu[launcher.cpu] = tuple(
+                    run_case(folder / cases.FOLDER, case, runner, launcher, target, xnnpack)
+                    for case in stored
+                )
+    return [
+        Proof(target.name, delegate, each.cpu, each.evidence, advice, runs_by_cpu[each.cpu])
+        for each in launchers
+    ]
 
 
 def failures(proofs: Sequence[Proof]) -> list[str]:
@@ -65,7 +68,7 @@ def failures(proofs: Sequence[Proof]) -> list[str]:
     ]
 
 
-def _run(
+def run_case(
     folder: Path, case: Case, runner: Path, launcher: Launcher, target: Slice, xnnpack: bool
 ) -> Run:
     if not case.runnable:
@@ -74,6 +77,8 @@ def _run(
     names = [case.file(kind) for kind in ("tflite", "inputs", "outputs")]
     for name in names[:2]:
         shutil.copyfile(folder / name, runner.with_name(name))
+    for name, text in launcher.files.items():
+        files.put(runner.parent / name, text.encode())
     result = process.run(
         [*launcher.prefix, str(runner), *names],
         cwd=runner.parent,

@@ -23,19 +23,24 @@ def name() -> str | None:
         return None
 
 
-def run(model: Path, inputs: Path, outputs: Path, *, xnnpack: bool) -> process.Result:
+def run(
+    model: Path, inputs: Path, outputs: Path, *, xnnpack: bool, lender: Path | None = None
+) -> process.Result:
     """Its stdout has the word `delegated` if XNNPACK took nodes, and `random` if runs differ."""
-    arguments = (model, inputs, outputs, int(xnnpack))
+    arguments = (model, inputs, outputs, int(xnnpack), lender or "")
     command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
     return process.run(command, timeout=_TIMEOUT_SECONDS)
 
 
-def _load(model: Path, xnnpack: bool) -> Any:
-    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+def _load(model: Path, xnnpack: bool, lender: str) -> Any:
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
 
     resolver = OpResolverType.AUTO if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(
-        model_content=model.read_bytes(), num_threads=1, experimental_op_resolver_type=resolver
+        model_content=model.read_bytes(),
+        num_threads=1,
+        experimental_delegates=[load_delegate(lender)] if lender else None,
+        experimental_op_resolver_type=resolver,
     )
     interpreter.allocate_tensors()
     return interpreter
@@ -53,11 +58,11 @@ def _answer(interpreter: Any, call: Call) -> Call:
     return Call("", {str(at): np.asarray(interpreter.get_tensor(d["index"])) for at, d in outputs})
 
 
-def _main(model: str, inputs: str, outputs: str, xnnpack: str) -> None:
+def _main(model: str, inputs: str, outputs: str, xnnpack: str, lender: str) -> None:
     calls = exchange.read(Path(inputs))
     written = set()
     for _ in range(2):
-        interpreter = _load(Path(model), xnnpack == "1")
+        interpreter = _load(Path(model), xnnpack == "1", lender)
         exchange.write(Path(outputs), [_answer(interpreter, call) for call in calls])
         written.add(Path(outputs).read_bytes())
     if any(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details()):

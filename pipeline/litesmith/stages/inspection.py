@@ -1,0 +1,25 @@
+"""Finds the runtimes that models are checked against."""
+
+from pathlib import Path, PurePosixPath
+
+from litesmith import archive, documents, manifest
+from litesmith.errors import InputError
+from litesmith.manifest import Manifest
+
+
+def manifests_in(path: Path) -> list[Manifest]:
+    """From an output folder, one target's folder, a manifest, or a package that holds some."""
+    if path.is_dir():
+        return [manifest.read(folder) for folder in manifest.built_folders(path)]
+    if not path.is_file():
+        raise InputError(f"{path} does not exist.", "Name a build, its manifest or a package.")
+    with path.open("rb") as stream:
+        if not archive.is_archive(stream.read(512)):
+            return [manifest.parse(documents.read_json(path), str(path))]
+    members = archive.walk(path, lambda name: PurePosixPath(name).name == manifest.NAME)
+    if not members:
+        raise InputError(f"{path} has no {manifest.NAME}.", "Name a package that Litesmith made.")
+    return [
+        manifest.parse(documents.parse_json(content, f"{path}/{name}"), f"{path}/{name}")
+        for name, content in members.items()
+    ]

@@ -1,0 +1,99 @@
+"""Measures libraries and `ai-edge-litert` side by side. docs/performance.md has the method."""
+
+import importlib.metadata
+import json
+import statistics
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from litesmith import process
+from litesmith.errors import BuildError
+from litesmith.graph import Model
+from litesmith.verify import exchange, inputs, reference, stopwatch
+
+THREADS = (1, 2)
+_NEW_PROCESSES = 5
+
+
+class Latency(msgspec.Struct, frozen=True):
+    median_ms: float
+    spread_ms: float
+    """The interquartile range."""
+    ratio: float
+    """To the peer: the median of the rounds' ratios."""
+
+
+class Measurement(msgspec.Struct, frozen=True):
+    model: str
+    runtime: str
+    size: int
+    latency: dict[int, Latency]
+    """By the number of threads."""
+    first_result_ms: float
+    peak_memory: int
+
+
+def measure(model: Model, libraries: Mapping[str, Path], rounds: int) -> list[Measurement]:
+    """One for each library, by its label, and last the peer's."""
+    runtimes = {label: str(path.resolve()) for label, path in libraries.items()}
+    sizes = [*(path.stat().st_size for path in libraries.values()), _peer_size()]
+    runtimes[str(reference.name())] = stopwatch.PEER
+    with tempfile.TemporaryDirectory(prefix="litesmith-") as folder:
+        try:
+            exchange.write(Path(folder, "inputs"), inputs.seeded(model, main_graph=True)[:1])
+        except inputs.UnsupportedError as error:
+            raise BuildError(f"{model.path} cannot be timed: {error}.") from None
+        Path(folder, "model").write_bytes(model.data)
+
+        def ask(mode: str, *arguments: object) -> Any:
+            command = [sys.executable, "-P", "-m", stopwatch.__name__, mode, "model", "inputs"]
+            result = process.run([*command, *map(str, arguments)], cwd=Path(folder))
+            if result.code:
+                raise BuildError(f"{model.path} could not be timed:\n{result.complaint(2)}")
+            return json.loads(result.stdout.splitlines()[-1])
+
+        timings = {n: np.array(ask("latency", n, rounds, *runtimes.values())) for n in THREADS}
+        starts = [[ask("first", name) for name in runtimes.values()] for _ in range(_NEW_PROCESSES)]
+    firsts = np.median(starts, axis=0)
+    return [
+        Measurement(
+            model=PurePath(model.path).name,
+            runtime=label,
+            size=sizes[at],
+            latency={n: _latency(samples[at], samples[-1]) for n, samples in timings.items()},
+            first_result_ms=float(firsts[at][0] * 1e3),
+            peak_memory=int(firsts[at][1]),
+        )
+        for at, label in enumerate(runtimes)
+    ]
+
+
+def mean_ratios(measurements: list[Measurement], runtime: str) -> dict[int, float]:
+    """The geometric mean over the models, by the number of threads."""
+    own = [item for item in measurements if item.runtime == runtime]
+    return {n: statistics.geometric_mean(item.latency[n].ratio for item in own) for n in THREADS}
+
+
+def _latency(seconds: exchange.Array, peer: exchange.Array) -> Latency:
+    low, median, high = np.percentile(seconds * 1e3, [25, 50, 75]).tolist()
+    return Latency(median, high - low, float(np.median(seconds / peer)))
+
+
+def _peer_size() -> int:
+    """Only its interpreter and the libraries that this links. The package has much more."""
+    libraries = {
+        file.name: Path(file.locate())
+        for file in importlib.metadata.files(reference.PACKAGE) or ()
+        if file.suffix in (".so", ".pyd", ".dll", ".dylib")
+    }
+    names = [name for name in libraries if "tensorflow_interpreter_wrapper" in name]
+    for name in names:  # Grows as dependencies are found.
+        content = libraries[name].read_bytes()
+        names += [n for n in libraries if n not in names and n.encode() + b"\0" in content]
+    return sum(libraries[name].stat().st_size for name in names)

@@ -1,0 +1,88 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from litesmith.cli import main
+from litesmith.sources import store
+from litesmith.workspace import Cache
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    """No test sees the settings of the folder that pytest was started in."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LITESMITH_CACHE", str(tmp_path / "cache"))
+    return Cache.default()
+
+
+@pytest.fixture(scope="session")
+def trees():
+    """The real pinned sources, in the machine's own cache."""
+    with Cache.default().locked():
+        return store.prepare(Cache.default())
+
+
+@pytest.fixture(scope="session")
+def models():
+    folder = os.environ.get("LITESMITH_TEST_MODELS")
+    if not folder:
+        pytest.skip("LITESMITH_TEST_MODELS does not name the folder of public models")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def listed(models):
+    """What is known about each public model, by its name."""
+    entries = json.loads((models / "manifest.json").read_text(encoding="utf-8"))["models"]
+    return {entry["file"].removesuffix(".tflite"): entry for entry in entries}
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Finds a program. Outside CI, where .ci/run installs them all, a missing one is a skip."""
+
+    def find(program):
+        path = shutil.which(program)
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        return path
+
+    return find

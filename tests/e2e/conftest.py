@@ -1,0 +1,27 @@
+import pytest
+
+from litesmith import resources
+from tests.support import builds
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """The README's build."""
+    return builds.build(tmp_path_factory.mktemp("example") / "dist é", resources.EXAMPLE_MODEL)
+
+
+@pytest.fixture(scope="session")
+def runnable(models, listed):
+    names = (name for name, known in listed.items() if known["runs_on_ai_edge_litert_2_4_1"])
+    return {name: models / f"{name}.tflite" for name in names}
+
+
+@pytest.fixture(scope="session")
+def recorded(runnable, tmp_path_factory):
+    """The reference's outputs for every public model that it can run."""
+    return builds.record(tmp_path_factory.mktemp("recorded"), *runnable.values())
+
+
+@pytest.fixture(scope="session")
+def full(tmp_path_factory):
+    return builds.build(tmp_path_factory.mktemp("full"))

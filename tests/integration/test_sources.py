@@ -1,0 +1,143 @@
+"""The ways to get sources, with real git and a small source of our own."""
+
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from litesmith import archive, files, resources
+from litesmith.errors import BuildError, InputError
+from litesmith.sources import checkout, debian, git, pins, store
+from litesmith.sources.pins import Pin
+from litesmith.workspace import Cache
+from tests.support import origins
+
+PATCH = b"Why.\n\n--- a/src/a.c\n+++ b/src/a.c\n@@ -1,1 +1,2 @@\n one\n+patched\n"
+
+
+@pytest.fixture
+def pin(tmp_path, monkeypatch, need):
+    need("git")
+    contents = {
+        "LICENSE": b"Free",
+        "src/a.c": b"one\r\n",
+        "src/a_test.c": b"",
+        "src/experiment.c": b"",
+        "src/lists.cmake": b"SET(SHIPPED src/a.c)\nSET(NON_PROD_X\n  src/experiment.c)",
+    }
+    for name, content in contents.items():
+        files.put(tmp_path / "upstream é" / name, content)
+    keep = ("/LICENSE", "/src/", "!*_test.c")
+    small = Pin("small", "", "", "MIT", "small/LICENSE", keep, "small", (0, 10**6), "NON_PROD_")
+    small = origins.repository(small, tmp_path / "upstream é")
+    origins.pin_to(monkeypatch, small)
+    files.put(tmp_path / "patches" / "small" / "0001-add.patch", PATCH)
+    monkeypatch.setattr(resources, "PATCHES", tmp_path / "patches")
+    return small
+
+
+def test_git_gives_only_what_builds_need_patched_once(pin, empty_cache):
+    for _ in range(2):
+        tree = store.prepare(empty_cache, "git")["small"]
+        assert files.walk(tree.path) == ["LICENSE", "src/a.c", "src/lists.cmake"]
+        assert (tree.path / "src/a.c").read_bytes() == b"one\npatched\n"
+    assert (tree.origin, tree.commit, tree.licence_file.read_text()) == ("git", pin.commit, "Free")
+
+
+def test_the_fetch_is_shallow_and_sparse(pin, tmp_path):
+    folder = tmp_path / "fetched"
+    folder.mkdir()
+    git._fetch(pin, folder)
+    assert origins.git(folder, "rev-parse", "--is-shallow-repository") == "true"
+    objects = origins.git(folder, "rev-list", "--objects", "--missing=print", "HEAD").split("\n")
+    large = origins.git(tmp_path / "upstream é", "rev-parse", "HEAD:unwanted/large.bin")
+    assert f"?{large}" in objects
+
+
+def test_a_commit_that_is_not_there_is_an_error(pin, empty_cache, monkeypatch):
+    origins.pin_to(monkeypatch, msgspec.structs.replace(pin, commit="1" * 40))
+    with pytest.raises(BuildError, match="git could not get small"):
+        store.prepare(empty_cache, "git")
+    assert not files.walk(empty_cache.root)
+
+
+def test_a_changed_patch_makes_a_new_tree_and_a_broken_one_none(pin, empty_cache):
+    first = store.prepare(empty_cache, "git")["small"].path
+    patch = resources.PATCHES / "small" / "0001-add.patch"
+    patch.write_bytes(PATCH.replace(b"patched", b"again"))
+    assert (
+        store.prepare(empty_cache, "git")["small"].path / "src/a.c"
+    ).read_text() == "one\nagain\n"
+    assert (first / "src/a.c").read_text() == "one\npatched\n"
+    patch.write_bytes(PATCH.replace(b" one", b" two"))
+    with pytest.raises(BuildError, match=r"patches/small/0001-add\.patch does not apply"):
+        store.prepare(empty_cache, "git")
+    assert len([*empty_cache.area("sources").glob("small-*")]) == 2
+
+
+def test_git_takes_over_when_debian_has_moved_on(pin, empty_cache, monkeypatch):
+    def gone(self, path):
+        raise debian.NotOfferedError("Not there.")
+
+    monkeypatch.setattr(store, "default_way", lambda: "apt")
+    monkeypatch.setattr(debian.Apt, "_download", gone)
+    with pytest.raises(debian.NotOfferedError):
+        store.prepare(empty_cache, "apt")
+    assert store.prepare(empty_cache)["small"].origin == "git"
+
+
+def test_a_download_with_another_checksum_is_deleted(pin, empty_cache):
+    download = empty_cache.area("downloads") / pins.load().debian.file
+    files.put(download, b"half a file")
+    with pytest.raises(BuildError, match="pinned SHA-256"):
+        store.prepare(empty_cache, "apt")
+    assert not download.exists()
+
+
+@pytest.fixture
+def bundle(pin, tmp_path):
+    store.write_bundle(Cache(tmp_path / "online"), tmp_path / "sources.tar.gz", "git")
+    return tmp_path / "sources.tar.gz"
+
+
+def test_a_bundle_gives_the_same_tree_and_the_same_bundle(bundle, empty_cache, tmp_path):
+    offline = store.prepare(empty_cache, str(bundle))["small"]
+    online = store.prepare(Cache(tmp_path / "online"))["small"]
+    assert (offline.origin, offline.path.name) == ("bundle", online.path.name)
+    store.write_bundle(empty_cache, tmp_path / "again.tar.gz")
+    assert (tmp_path / "again.tar.gz").read_bytes() == bundle.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"small/src/a.c": b"altered"}, "small/src/a.c fails its check"),
+        ({"small/src/extra.c": b""}, "small/src/extra.c fails its check"),
+        ({"bundle.json": None}, "not a source bundle"),
+    ],
+)
+def test_an_altered_bundle_is_refused(bundle, empty_cache, change, message):
+    members = archive.walk(bundle) | change
+    archive.write_tar_gz(bundle, {name: data for name, data in members.items() if data is not None})
+    with pytest.raises(InputError, match=message):
+        store.prepare(empty_cache, str(bundle))
+
+
+def test_a_bundle_of_other_pins_is_refused(pin, bundle, empty_cache, monkeypatch):
+    origins.pin_to(monkeypatch, msgspec.structs.replace(pin, commit="1" * 40))
+    with pytest.raises(InputError, match="other pins for small"):
+        store.prepare(empty_cache, str(bundle))
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "version"),
+    [
+        ("tf_version.bzl", 'TF_VERSION = "2.20.0"', "2.20.0"),
+        ("tf_version.bzl", 'TF_VERSION = "3.22.0"', "3.22.0"),
+        ("tensorflow.bzl", 'VERSION = "2.14.1"', "2.14.1"),
+    ],
+)
+def test_a_checkout_far_from_the_pin_is_refused_with_both_versions(file, line, version):
+    files.put(Path("tf/tensorflow", file), line.encode())
+    with pytest.raises(InputError, match=rf"{version}, too far from the pinned 2\.22\.0"):
+        checkout.Checkout(Path("tf")).check()

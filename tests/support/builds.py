@@ -1,0 +1,56 @@
+"""Makes real builds, and runs further models on them."""
+
+import shutil
+from pathlib import Path
+
+import lief
+
+from litesmith import catalog, manifest, targets
+from litesmith.cli import main
+from litesmith.models import locate
+from litesmith.verify import cases, launch, prove
+
+
+def build(out, *models, flags=(), target=None):
+    """Returns the target's folder."""
+    name = target or targets.host().name
+    arguments = ["build", "--out", out, "--target", name, *flags]
+    arguments += [word for model in models for word in ("--model", model)]
+    assert main([str(argument) for argument in arguments]) == 0
+    return Path(out, name)
+
+
+def record(folder, *models, xnnpack=True):
+    """Seeded inputs and the reference's outputs. Returns the folder."""
+    cases.record(
+        folder, locate.load(models, catalog.pinned()), xnnpack=xnnpack, lender=lambda: None
+    )
+    return folder
+
+
+def run(built, recorded, launcher=None):
+    """Runs recorded cases on a build, which need not have been made for them."""
+    stored = manifest.read(built)
+    target = targets.named(stored.target).slices[0]
+    launcher = launcher or launch.find(target)[0][0]
+    with prove.workbench(built, target) as runner:
+        return [
+            prove.run_case(recorded, case, runner, launcher, target, stored.xnnpack)
+            for case in cases.read(recorded)
+        ]
+
+
+def copy(built, out):
+    return Path(shutil.copytree(built, out / built.name))
+
+
+def library(built):
+    return built / "lib" / targets.named(built.name).library
+
+
+def outcomes(built):
+    return {run.outcome for proof in manifest.read(built).proofs for run in proof.runs}
+
+
+def exports(built):
+    return {function.name.lstrip("_") for function in lief.parse(library(built)).exported_functions}

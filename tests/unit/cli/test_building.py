@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import pytest
+
+from litesmith import files, resources, targets
+from tests.support import graphs
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+@pytest.mark.parametrize(
+    ("graph", "op", "way_out"),
+    [
+        (graphs.one_op("FlexErf", custom=True), "FlexErf", "TFLITE_BUILTINS"),
+        (graphs.one_op("Mystery", custom=True), "custom op Mystery", "[custom-ops]"),
+        (graphs.one_op("TANH", version=99), "version 99 of TANH", "--tfpath"),
+        (graphs.one_op("STABLEHLO_SORT"), "STABLEHLO_SORT", "no kernel"),
+    ],
+    ids=["flex", "custom", "too new", "no kernel"],
+)
+def test_a_model_that_cannot_run_is_refused_before_any_work(cli, empty_cache, graph, op, way_out):
+    result = cli("build", "--model", graph.save(Path("my model.tflite")))
+    assert result.code == 1
+    assert all(text in result.err for text in ("my model.tflite", op, way_out))
+    assert not empty_cache.root.exists()
+
+
+def test_the_plan_names_ops_and_folders(cli):
+    plan = cli("plan", "--json", "--model", resources.EXAMPLE_MODEL, "--out", "o").json()
+    assert plan["ops"] == ["CONV_2D", "FULLY_CONNECTED", "SOFTMAX"]
+    assert [build["folder"] for build in plan["builds"]] == [str(Path("o", targets.host().name))]
+
+
+def test_full_sets_the_settings_models_aside(cli):
+    Path("litesmith.toml").write_text('models = ["absent.tflite"]')
+    assert cli("plan").code == 2
+    assert cli("plan", "--full", "--json").json()["ops"] is None
+    assert cli("plan", "--full", "--model", "x").code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["build", "--target", "linux-x86-65"], "Did you mean 'linux-x86_64'"),
+        (["build", "--delegate", "tpu"], "'tpu'"),
+        (["build", "--jobs", "0"], "above 0"),
+        (["build", "--sources", "absent.tar.gz"], "no source bundle"),
+        (["build", "--tfpath", "."], "not a TensorFlow checkout"),
+        (["verify"], "There is no build in dist"),
+        ([], "required"),
+    ],
+)
+def test_bad_usage_exits_2(cli, arguments, message):
+    result = cli(*arguments)
+    assert result.code == 2
+    assert message in result.err
+
+
+def test_a_folder_with_the_users_own_files_is_not_replaced(cli):
+    notes = Path("dist", targets.host().name, "lib", "notes.txt")
+    files.put(notes, b"mine")
+    result = cli("build")
+    assert (result.code, notes.read_bytes()) == (2, b"mine")
+    assert "lib/notes.txt" in result.err

@@ -1,0 +1,27 @@
+import shutil
+
+from litesmith import files, targets
+from litesmith.sources import store
+
+
+def test_clearing_the_cache_spares_what_is_not_ours(cli, empty_cache):
+    files.put(empty_cache.area("objects") / "a.o", bytes(2000))
+    files.put(empty_cache.root / "photos" / "cat.png", b"")
+    assert "2.0 kB" in cli("cache").out
+    assert cli("cache", "--clear").code == 0
+    assert [name for name in files.walk(empty_cache.root) if name != "lock"] == ["photos/cat.png"]
+
+
+def test_only_this_machines_target_is_sure_to_run_natively(cli):
+    listed = {entry["name"]: entry for entry in cli("targets", "--json").json()["targets"]}
+    assert listed.keys() == targets.known().keys()
+    assert listed[targets.host().name]["evidence_here"] == "ran"
+
+
+def test_doctor_exits_3_when_sources_cannot_be_had(cli, empty_cache, monkeypatch):
+    assert "zig 0.17.1" in cli("doctor").out
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    assert store.default_way() == "git"
+    result = cli("doctor")
+    assert result.code == 3
+    assert "git is needed" in result.err

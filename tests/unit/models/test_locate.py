@@ -1,0 +1,64 @@
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from litesmith import catalog
+from litesmith.errors import InputError
+from litesmith.models import locate
+from tests.support import graphs
+from tests.support.archives import zipped
+
+MODEL = graphs.one_op("TANH")
+
+
+def found(*names):
+    return [Path(model.path).as_posix() for model in locate.load(names, catalog.pinned())]
+
+
+def test_folders_and_globs_are_expanded_and_each_model_is_read_once():
+    for name in ("mes modèles [v2]/a.tflite", "mes modèles [v2]/sub/B.TFLITE"):
+        MODEL.save(Path(name))
+    Path("mes modèles [v2]/._a.tflite").write_bytes(b"\0\5\x16\7")
+    Path("mes modèles [v2]/notes.txt").touch()
+    both = ["mes modèles [v2]/a.tflite", "mes modèles [v2]/sub/B.TFLITE"]
+    assert found("mes modèles [v2]") == both
+    assert found("mes modèles [v2]/a*.tflite", "mes modèles [v2]") == both
+
+
+def test_a_mediapipe_bundle_gives_its_models_and_those_of_bundles_in_it():
+    inner = zipped({"hand.tflite": MODEL.bytes()}, zipfile.ZIP_STORED)
+    outer = zipped({"palm.tflite": MODEL.bytes(), "more.task": b"\0\0" + inner, "x.pb": b""})
+    Path("g.task").write_bytes(b"\0\0" + outer)
+    assert found("g.task") == ["g.task/palm.tflite", "g.task/more.task/hand.tflite"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("absent.tflite", "There is no model at"),
+        ("*.nothing", "No file matches"),
+        ("empty", "has no .tflite"),
+        ("m.keras", "as Keras and PyTorch files are"),
+    ],
+)
+def test_nothing_to_read_is_an_error(name, message):
+    Path("empty").mkdir()
+    Path("m.keras").write_bytes(zipped({"config.json": b"{}"}))
+    with pytest.raises(InputError, match=message):
+        found(name)
+
+
+def test_the_weights_of_a_model_over_2_gb_are_not_read(cli):
+    graph = graphs.one_op("TANH")
+    graph.model.buffers.append(graphs.schema.BufferT(offset=4096, size=2**31))
+    with graph.save(Path("huge.tflite")).open("r+b") as stream:
+        stream.truncate(4096 + 2**31)
+    tracemalloc.start()
+    code = cli("inspect", "huge.tflite").code
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    Path("huge.tflite").unlink()
+    assert code == 0
+    assert peak < 50_000_000

@@ -1,0 +1,34 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from litesmith import documents, manifest
+from litesmith.errors import InputError
+from litesmith.manifest import Proof
+
+STORED = Path(__file__).parents[1] / "data" / "manifest-format-1.json"
+
+
+def test_format_1_opens_whole():
+    stored = json.loads(STORED.read_text())
+    again = json.loads(documents.to_json(manifest.parse(stored, "stored")))
+    assert {key: again[key] for key in stored} == stored
+
+
+def test_a_later_format_asks_for_an_upgrade():
+    with pytest.raises(InputError, match="format 2"):
+        manifest.parse({"format": 2}, "later")
+
+
+@pytest.mark.parametrize(
+    ("proofs", "summary"),
+    [
+        ([], "inspected"),
+        ([("a", "ran"), ("a", "emulated")], "ran"),
+        ([("a", "ran"), ("b", "emulated")], "emulated"),
+        ([("a", "ran"), ("b", "inspected")], "inspected"),
+    ],
+)
+def test_evidence_is_that_of_the_weakest_slice(proofs, summary):
+    assert manifest.weakest_slice(Proof(s, None, None, e) for s, e in proofs) == summary
