@@ -52,7 +52,7 @@ def test_almost_every_compiled_file_has_code_in_the_library(example, monkeypatch
     steps, maps = set(), []
     run, by_object = ninja.Runner.run, sizes.by_object
     monkeypatch.setattr(
-        ninja.Runner, "run", lambda s, wanted: run(s, wanted) or steps.update(wanted)
+        ninja.Runner, "run", lambda s, wanted, **o: run(s, wanted, **o) or steps.update(wanted)
     )
     monkeypatch.setattr(sizes, "by_object", lambda text: maps.append(by_object(text)) or maps[0])
     builds.build("dist", resources.EXAMPLE_MODEL)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import lief
 import numpy as np
 import pytest
 
@@ -39,17 +40,22 @@ def test_it_exports_what_its_headers_declare_and_nothing_else(example):
     assert all(name.startswith("TfLite") for name in builds.exports(example))
 
 
+def test_memory_is_copied_by_the_systems_c_library(example):
+    imported = lief.parse(builds.library(example)).imported_functions
+    assert {"memcpy", "memmove", "memset"} <= {f.name.lstrip("_") for f in imported}
+
+
 def test_no_path_of_this_machine_is_in_it(example):
     content = builds.library(example).read_bytes()
     for folder in (Cache.default().root, toolchain.find().zig.parent, Path.home()):
         assert os.fsencode(folder) + b"/" not in content
 
 
-@pytest.mark.parametrize("language", ["c", "c++"])
-def test_each_header_compiles_alone(example, language):
+@pytest.mark.parametrize(("driver", "language"), [("cc", "c"), ("c++", "c++")])
+def test_each_header_compiles_alone(example, driver, language):
     for name in files.walk(example / "include"):
         Path("use.c").write_text(f'#include "{name}"\nint used;\n')
-        command = [toolchain.find().zig, "cc", *flags.for_zig((), targets.host()), "-x", language]
+        command = [toolchain.find().zig, driver, *flags.for_zig((), targets.host()), "-x", language]
         subprocess.run(
             [*command, "-I", example / "include", "-c", "use.c", "-o", "use.o"], check=True
         )

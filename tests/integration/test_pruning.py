@@ -36,7 +36,15 @@ def kernels(trees, tmp_path, ops, config):
         root / "include",
         *(trees[n].path / "include" for n in ("pthreadpool", "cpuinfo")),
     ]
-    command = [toolchain.find().zig, "cc", *flags.for_zig((), X86), "-Os", "-w", "-DXNN_LOG_LEVEL=0", *switches]
+    command = [
+        toolchain.find().zig,
+        "cc",
+        *flags.for_zig((), X86),
+        "-Os",
+        "-w",
+        "-DXNN_LOG_LEVEL=0",
+        *switches,
+    ]
     command += [*(f"-I{folder}" for folder in includes), "-S", "config.c", "-o", "config.s"]
     subprocess.run(command, cwd=tmp_path, check=True)
     return {*re.findall(r"\bxnn_\w+_ukernel\w+", (tmp_path / "config.s").read_text())}
@@ -96,3 +104,12 @@ def test_the_rules_have_every_op_that_the_delegate_takes(trees):
     ]
     taken = {name.upper() for name in re.findall(r"case kTfLiteBuiltin(\w+):", visit)} - {"CUSTOM"}
     assert taken == {name.replace("_", "") for name in pruning.rules().families if name.isupper()}
+
+
+@pytest.mark.parametrize(
+    "rewrite", ["rewrite_dequant_bmm", "simplify_binary_neg", "binary_const_noop"]
+)
+def test_rewrites_that_the_rules_leave_out_are_still_switched_off(trees, rewrite):
+    """Each turns an op into another family's. A pin that calls one needs a new rule."""
+    code = "".join(path.read_text() for path in trees["xnnpack"].path.glob("src/*.c"))
+    assert re.sub(r"//.*", "", code).count(f"_{rewrite}(") == 1

@@ -94,18 +94,22 @@ def dense(weights="float32", inputs=32, outputs=16, batch=3):
     """A fully connected layer on floats, with float32, float16, int8 or int4 weights."""
     graph, random = Graph(), np.random.default_rng(1)
     shape = (outputs, inputs)
+    bias = graph.constant(
+        random.normal(size=outputs), "float16" if weights == "float16" else "float32"
+    )
     if weights == "float32":
         matrix = graph.constant(random.normal(size=shape))
     elif weights == "float16":
         half = graph.constant(random.normal(size=shape), "float16")
         matrix = graph.op("DEQUANTIZE", [half], graph.tensor(shape), version=3)
+        bias = graph.op("DEQUANTIZE", [bias], graph.tensor((outputs,)), version=3)
     else:
         count = outputs * inputs // (2 if weights == "int4" else 1)
         data = random.integers(-127, 127, count, "int8")
         matrix = graph.tensor(shape, weights, data, scale=[0.01] * outputs)
     graph.op(
         "FULLY_CONNECTED",
-        [graph.input((batch, inputs)), matrix, graph.constant(random.normal(size=outputs))],
+        [graph.input((batch, inputs)), matrix, bias],
         graph.output((batch, outputs)),
         schema.FullyConnectedOptionsT(),
         version=1 if weights.startswith("float") else 12,

@@ -7,7 +7,17 @@ import msgspec
 
 from litesmith import resources, targets
 from litesmith.catalog import Catalog
-from litesmith.compile import closure, custom, interface, link, recipe, resolver, schema, sizes
+from litesmith.compile import (
+    builtins,
+    closure,
+    custom,
+    interface,
+    link,
+    recipe,
+    resolver,
+    schema,
+    sizes,
+)
 from litesmith.compile.interface import Interface
 from litesmith.compile.ninja import Runner, Step
 from litesmith.compile.pool import File, Pool
@@ -38,13 +48,12 @@ def build(request: Request, trees: Trees, runner: Runner) -> Built:
     pool = Pool(runner, trees, request.target, request.catalog.tensorflow)
     entry_points = rules.headers + (rules.xnnpack_headers if request.xnnpack else ())
     public = interface.read(trees["tensorflow"].path, entry_points)
-    tailor = Tailor(pool, request.catalog, request.ops)
-    objects = _objects(pool, request, "resolver.cc", public, tailor)
-    library = link.library(pool, [item.path for item in objects], public)
+    objects = _objects(pool, request, "resolver.cc", public)
+    library = link.library(pool, list(objects), public)
     runner.run([library])
     report = sizes.by_part(
         sizes.by_object(runner.printed(library)),
-        {item.path: _part(item.file, tailor) for item in objects},
+        objects,
         runner.path(library).stat().st_size,
     )
     return Built(runner.path(library), _prover(pool, library, public), public, report)
@@ -55,17 +64,14 @@ def build_lender(request: Request, trees: Trees, runner: Runner) -> Path:
     request = replace(request, ops=msgspec.structs.replace(request.ops, builtin={}), xnnpack=False)
     pool = Pool(runner, trees, request.target, request.catalog.tensorflow)
     public = Interface((), {}, ("tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate"))
-    objects = _objects(
-        pool, request, "lender.cc", public, Tailor(pool, request.catalog, request.ops)
-    )
-    library = link.library(pool, [item.path for item in objects], public)
+    objects = _objects(pool, request, "lender.cc", public)
+    library = link.library(pool, list(objects), public)
     runner.run([library])
     return runner.path(library)
 
 
-def _objects(
-    pool: Pool, request: Request, main: str, public: Interface, tailor: Tailor
-) -> list[closure.Object]:
+def _objects(pool: Pool, request: Request, main: str, public: Interface) -> dict[str, str]:
+    """The objects in link order, each with its line in the size report."""
     rules, runner = recipe.load(), pool.runner
     catalog, users = custom.build(pool, request.catalog, request.ops.custom)
     table = {"selected_ops.inc": resolver.source(catalog, request.ops, xnnpack=request.xnnpack)}
@@ -75,10 +81,13 @@ def _objects(
     ]
     host = Pool(runner, pool.trees, targets.host(), request.catalog.tensorflow)
     # The schema tool is not needed yet, but other cores are idle while headers are precompiled.
-    runner.run(glue + (schema.tool_steps(host) if request.xnnpack else []))
+    support = builtins.step(pool)
+    runner.run([*glue, support] + (schema.tool_steps(host) if request.xnnpack else []))
     # The same header with XNNPACK and without, so that both kinds of build share their objects.
     every = interface.read(pool.trees["tensorflow"].path, rules.headers + rules.xnnpack_headers)
     visibility = runner.generated({"visibility.h": every.visibility_header()})
+
+    tailor = Tailor(pool, request.catalog, request.ops)
 
     def step_for(file: File) -> Step:
         extra = []
@@ -89,7 +98,9 @@ def _objects(
         return pool.step(file, extra, tailor.text(file))
 
     roots = [*(step.output for step in glue), *users]
-    return closure.resolve(pool, roots, public.functions, step_for)
+    objects = closure.resolve(pool, roots, public.functions, step_for)
+    parts = {item.path: _part(item.file, tailor) for item in objects}
+    return parts | {support.output: sizes.LANGUAGE_RUNTIME}
 
 
 def _part(file: File | None, tailor: Tailor) -> str:

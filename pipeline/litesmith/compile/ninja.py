@@ -125,7 +125,11 @@ class Runner:
         close()
 
     def _edge(self, step: Step) -> str:
-        words = [*step.arguments, "-o", step.output]
+        is_zig = step.arguments[0] == "build-obj"
+        words = [
+            *step.arguments,
+            *([f"-femit-bin={step.output}"] if is_zig else ["-o", step.output]),
+        ]
         if step.header:
             words += ["-include-pch", step.header.output]
         command = process.quote([str(self.toolchain.zig), *words]).replace("$", "$$")

@@ -92,7 +92,7 @@ def _peer_size() -> int:
         for file in importlib.metadata.files(reference.PACKAGE) or ()
         if file.suffix in (".so", ".pyd", ".dll", ".dylib")
     }
-    names = [name for name in libraries if "tensorflow_interpreter_wrapper" in name]
+    names = [name for name in libraries if "interpreter_wrapper" in name]
     for name in names:  # Grows as dependencies are found.
         content = libraries[name].read_bytes()
         names += [n for n in libraries if n not in names and n.encode() + b"\0" in content]

@@ -13,7 +13,6 @@ FOLDER = "proof"
 _INDEX = "cases.json"
 
 _QUANTIZED = {"int2", "int4", "int8", "uint8", "int16"}
-_ALWAYS_DELEGATED = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
 _DETECTOR = "TFLite_Detection_PostProcess"
 
 
@@ -80,8 +79,7 @@ def _record(
         reference_arch=targets.host_arch(),
         rounds=ops.float16_inference or any(u.types & _QUANTIZED for u in ops.builtin.values()),
         ranked=_ranked(model),
-        expects_xnnpack="delegated" in result.stdout.split()
-        and not _ALWAYS_DELEGATED.isdisjoint(ops.builtin),
+        expects_xnnpack="delegated" in result.stdout.split(),
     )
 
 

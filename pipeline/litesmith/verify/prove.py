@@ -15,6 +15,7 @@ from litesmith.verify.cases import Case
 from litesmith.verify.launch import Launcher
 
 _TIMEOUT_SECONDS = 1800
+_CREATED = "Created TensorFlow Lite XNNPACK delegate"
 _DELEGATED = re.compile(r"^delegated (\d+) TfLiteXNNPackDelegate", re.MULTILINE)
 
 
@@ -94,7 +95,10 @@ def run_case(
         return run("failed", result.complaint())
     if case.reference is None:
         return run("not compared", case.note)
-    if xnnpack and case.expects_xnnpack and not delegated:
+    # XNNPACK may decline a node that the reference's newer version takes. It may not be absent
+    # or fail, after which the outputs would still agree, only several times more slowly.
+    broken = _CREATED not in result.stderr or "fail" in result.stderr
+    if xnnpack and case.expects_xnnpack and not delegated and broken:
         return run("failed", f"XNNPACK took no nodes, though it does in {case.reference}")
     same_kernels = xnnpack and target.arch == case.reference_arch
     loose = case.rounds and not same_kernels

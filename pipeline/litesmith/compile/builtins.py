@@ -1,0 +1,29 @@
+"""zig's compiler runtime, without its copies of the C library's memory functions.
+
+That runtime is one object. As soon as anything needs it, for a 128-bit division say, its `memcpy`
+takes the place of the C library's. It copies a byte at a time, which made some models twice as
+slow. With this copy linked first, zig's own is never needed.
+"""
+
+from litesmith import files
+from litesmith.compile import flags
+from litesmith.compile.ninja import Step
+from litesmith.compile.pool import Pool
+
+FROM_THE_C_LIBRARY = ("bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen")
+
+_ROOT = "compiler_rt.zig"
+_EXPORTER = "comptime name: []const u8) void {"
+
+
+def step(pool: Pool) -> Step:
+    lib = pool.runner.toolchain.zig.parent / "lib"
+    before, found, after = (lib / _ROOT).read_text(encoding="utf-8").partition(_EXPORTER)
+    assert found, "zig has changed how it exports these functions"
+    skips = (f'\nif (comptime std.mem.eql(u8, name, "{n}")) return;' for n in FROM_THE_C_LIBRARY)
+    root = "".join((before, found, "\n@setEvalBranchQuota(1_000_000);", *skips, after))
+    names = (f"compiler_rt/{name}" for name in files.walk(lib / "compiler_rt"))
+    folder = pool.runner.generated({_ROOT: root, **{n: (lib / n).read_bytes() for n in names}})
+    arguments = ["build-obj", f"{folder}/{_ROOT}", *flags.for_zig((), pool.target), "-lc", "-fPIC"]
+    arguments += ["-OReleaseSmall", "-fno-builtin", "-ffunction-sections", "-fdata-sections"]
+    return pool.runner.step(pool.target.name, "compiler_rt-{}.o", arguments)
