@@ -36,6 +36,24 @@ def build_linux(session: nox.Session) -> None:
     build(session, f"linux-{aliases.get(cpu, cpu)}")
 
 
+@nox.session(name="build-windows")
+def build_windows(session: nox.Session) -> None:
+    """Build and prove the runtime for Windows, by default for x86-64."""
+    build(session, "windows-x86_64")
+
+
+@nox.session(name="build-macos")
+def build_macos(session: nox.Session) -> None:
+    """Build and prove the runtime for macOS, by default as a universal library."""
+    build(session, "macos-universal2")
+
+
+@nox.session
+def audit(session: nox.Session) -> None:
+    """Look for faults in libraries and packages, by default in `dist`."""
+    litesmith(session, "audit", *(() if session.posargs else ("dist",)))
+
+
 @nox.session
 def bench(session: nox.Session) -> None:
     """Time the build in `dist` against ai-edge-litert, by default on the example."""

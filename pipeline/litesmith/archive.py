@@ -24,7 +24,7 @@ SUFFIXES = (
     *(".tar", ".tar.bz2", ".tar.gz", ".tar.xz", ".tgz"),
 )
 
-# Fixed, so that the same files make the same archive. Zip cannot say anything before 1980.
+# Fixed, so that the same files make the same archive. This is 1980, as in zip files.
 _TIMESTAMP = 315532800
 
 _ZIP_END = struct.Struct("<12xII2x")  # The central directory's size and offset.
@@ -115,6 +115,14 @@ def write_tar_gz(path: Path, members: Mapping[str, bytes]) -> None:
             info = tarfile.TarInfo(name)
             info.size, info.mtime = len(content), _TIMESTAMP
             tar.addfile(info, io.BytesIO(content))
+
+
+def write_zip(path: Path, members: Mapping[str, bytes]) -> None:
+    with files.replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as packed:
+        for name, content in sorted(members.items()):
+            info = zipfile.ZipInfo(name)  # Its date is fixed by default.
+            info.create_system, info.external_attr = 3, 0o100644 << 16  # Unix, on every host.
+            packed.writestr(info, content, zipfile.ZIP_DEFLATED, 9)
 
 
 def safe_name(name: str, origin: str) -> str:

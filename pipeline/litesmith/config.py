@@ -1,5 +1,6 @@
 """Settings: `litesmith.toml`, or `[tool.litesmith]` in `pyproject.toml`. A flag overrides them."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +16,7 @@ from litesmith.errors import InputError
 FILE = "litesmith.toml"
 SOURCE_WAYS = ("auto", "apt", "git")
 
+_UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "kib": 2**10, "mib": 2**20}
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -26,6 +28,17 @@ class CustomOp(Record, frozen=True):
     function: Annotated[str, msgspec.Meta(pattern=r"(?a)^([^\W\d]\w*::)*[^\W\d]\w*\Z")]
     includes: tuple[str, ...] = ()
     max_version: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
+
+
+class Package(Record, frozen=True):
+    # It becomes part of a file name, and GitHub rewrites other characters in those.
+    name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}\Z")] = (
+        "litesmith-runtime"
+    )
+
+
+class Packages(Record, frozen=True):
+    c: Package = Package()
 
 
 class Settings(Record, frozen=True):
@@ -40,7 +53,20 @@ class Settings(Record, frozen=True):
     tfpath: str | None = None
     jobs: _Positive | None = None
     require_run: bool = False
+    size_budget: _Positive | str | None = None
     custom_ops: dict[str, CustomOp] = {}
+    package: Packages = Packages()
+
+    def size_budget_bytes(self) -> int | None:
+        if not isinstance(self.size_budget, str):
+            return self.size_budget
+        size = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) *([a-z]*)", self.size_budget.strip().lower())
+        if size is None or size[2] not in _UNITS:
+            raise InputError(
+                f"The size budget {self.size_budget!r} is not a size.",
+                'Write it like "1.5 MB", "900 kB" or "2 MiB".',
+            )
+        return round(float(size[1]) * _UNITS[size[2]])
 
     def extend(self, catalog: Catalog) -> Catalog:
         """The catalog with the user's ops, which replace any of the same name."""
@@ -66,7 +92,9 @@ def load(path: Path | None, flags: Mapping[str, Any]) -> Settings:
     stored = documents.convert(_tidy(table, origin), Settings, origin)
     given = {name: flags[name] for name in stored.__struct_fields__ if flags.get(name) is not None}
     lists = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-    return msgspec.structs.replace(stored, **given | lists)
+    settings = msgspec.structs.replace(stored, **given | lists)
+    settings.size_budget_bytes()  # A typing mistake should not wait for the end of a build.
+    return settings
 
 
 def _find(path: Path | None) -> tuple[Path, dict[str, Any]]:
@@ -102,6 +130,8 @@ def _tidy_table(
     tidy = {}
     for key, value in documents.known_keys(table, types, origin).items():
         is_list = isinstance(types[key], msgspec.inspect.VarTupleType)
+        if isinstance(value, dict) and isinstance(types[key], msgspec.inspect.StructType):
+            value = _tidy_table(value, types[key].cls, origin, ())
         listed = [value] if is_list and isinstance(value, str) else value
         tidy[key] = _tidy_text(listed, origin.parent if key in paths else None)
     return tidy

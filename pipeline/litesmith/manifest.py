@@ -15,6 +15,7 @@ from litesmith.opset import Support
 
 NAME = "manifest.json"
 FORMAT = 1
+PROOF_FOLDER = "proof"
 
 Evidence = Literal["inspected", "emulated", "ran"]
 Outcome = Literal["agrees", "not compared", "not run", "failed"]
@@ -80,6 +81,15 @@ def weakest_slice(proofs: Iterable[Proof]) -> Evidence:
     for proof in proofs:
         best[proof.slice] = max(best.get(proof.slice, 0), _WEAKEST_FIRST.index(proof.evidence))
     return _WEAKEST_FIRST[min(best.values(), default=0)]
+
+
+def failures(proofs: Iterable[Proof]) -> list[str]:
+    return [
+        f"{run.model} on {proof.slice} ({proof.cpu}): {run.detail}"
+        for proof in proofs
+        for run in proof.runs
+        if run.outcome == "failed"
+    ]
 
 
 def describe(folder: Path, name: str) -> File:

@@ -13,6 +13,8 @@ from litesmith.errors import InputError
 System = Literal["linux", "windows", "macos"]
 Arch = Literal["x86_64", "aarch64", "armv7"]
 
+IMPORT_LIBRARY = "tensorflowlite_c.lib"
+
 _LIBRARY_SUFFIX = {"linux": ".so", "windows": ".dll", "macos": ".dylib"}
 _ARCH_ALIASES = {"amd64": "x86_64", "arm64": "aarch64", "armv7l": "armv7", "armv8l": "armv7"}
 

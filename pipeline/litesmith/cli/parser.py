@@ -30,10 +30,21 @@ def make() -> Parser:
     _add_request(build)
     build.add_argument("--jobs", type=_positive, metavar="N", help="default: fitted to the machine")
     _add_require_run(build)
+    _add_size_budget(build)
 
     verify = command("verify", "building:verify", "Prove a build again, on this machine.")
     _add_out(verify)
     _add_require_run(verify)
+
+    package = command("package", "shipping:package", "Pack what has been built.")
+    package.add_argument("kinds", nargs="+", choices=["c"], help="c: an archive for each target")
+    _add_out(package)
+
+    audit = command("audit", "shipping:audit", "Look for faults in any library or package.")
+    audit.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    _add_config(audit)
+    _add_size_budget(audit)
+    _add_json(audit)
 
     _add_model_tools(command)
 
@@ -143,6 +154,10 @@ def _add_require_run(parser: Parser) -> None:
         action=argparse.BooleanOptionalAction,
         help="fail where a library could only be inspected",
     )
+
+
+def _add_size_budget(parser: Parser) -> None:
+    parser.add_argument("--size-budget", metavar="SIZE", help="fail a larger library, as in 1.5MB")
 
 
 def _add_json(parser: Parser) -> None:

@@ -7,7 +7,7 @@ slow. With this copy linked first, zig's own is never needed.
 
 from litesmith import files
 from litesmith.compile import flags
-from litesmith.compile.ninja import Step
+from litesmith.compile.ninja import OUTPUT, Step
 from litesmith.compile.pool import Pool
 
 FROM_THE_C_LIBRARY = ("bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen")
@@ -26,4 +26,5 @@ def step(pool: Pool) -> Step:
     folder = pool.runner.generated({_ROOT: root, **{n: (lib / n).read_bytes() for n in names}})
     arguments = ["build-obj", f"{folder}/{_ROOT}", *flags.for_zig((), pool.target), "-lc", "-fPIC"]
     arguments += ["-OReleaseSmall", "-fno-builtin", "-ffunction-sections", "-fdata-sections"]
+    arguments.append(f"-femit-bin={OUTPUT}")
     return pool.runner.step(pool.target.name, "compiler_rt-{}.o", arguments)

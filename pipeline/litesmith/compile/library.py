@@ -13,6 +13,7 @@ from litesmith.compile import (
     custom,
     interface,
     link,
+    macho,
     recipe,
     resolver,
     schema,
@@ -37,8 +38,9 @@ class Request:
 
 @dataclass(frozen=True)
 class Built:
-    library: Path
-    prover: Path
+    library: bytes
+    import_library: bytes | None
+    prover: bytes
     interface: Interface
     sizes: dict[str, int]
 
@@ -50,13 +52,18 @@ def build(request: Request, trees: Trees, runner: Runner) -> Built:
     public = interface.read(trees["tensorflow"].path, entry_points)
     objects = _objects(pool, request, "resolver.cc", public)
     library = link.library(pool, list(objects), public)
-    runner.run([library])
-    report = sizes.by_part(
-        sizes.by_object(runner.printed(library)),
-        objects,
-        runner.path(library).stat().st_size,
+    imports = link.import_library(pool, public) if pool.target.system == "windows" else None
+    runner.run([library, imports] if imports else [library])
+    image = runner.path(library).read_bytes()
+    if pool.target.system == "macos":
+        image = macho.signed(image, pool.target.library)
+    return Built(
+        library=image,
+        import_library=runner.path(imports).read_bytes() if imports else None,
+        prover=_prover(pool, imports or library, public).read_bytes(),
+        interface=public,
+        sizes=sizes.by_part(sizes.by_object(runner.printed(library)), objects, len(image)),
     )
-    return Built(runner.path(library), _prover(pool, library, public), public, report)
 
 
 def build_lender(request: Request, trees: Trees, runner: Runner) -> Path:

@@ -4,21 +4,43 @@ from collections.abc import Sequence
 
 from litesmith.compile import flags, recipe
 from litesmith.compile.interface import Interface
-from litesmith.compile.ninja import Step
+from litesmith.compile.ninja import OUTPUT, Step
 from litesmith.compile.pool import Pool
+
+_OWN_FOLDER = {"linux": ["-Wl,-rpath,$ORIGIN"], "macos": ["-Wl,-rpath,@loader_path"], "windows": []}
+_DLLTOOL_MACHINE = {"x86_64": "i386:x86-64", "aarch64": "arm64"}
 
 
 def library(pool: Pool, objects: Sequence[str], interface: Interface) -> Step:
     name = pool.target.library
-    script = pool.runner.generated({"exports.map": interface.version_script()})
-    options = ["-shared", f"-Wl,-soname,{name}", f"-Wl,--version-script={script}/exports.map"]
-    return _step(pool, name, "c++", options, objects)
+    if pool.target.system == "windows":
+        options = [_module_definition(pool, interface)]
+    elif pool.target.system == "macos":
+        options = [f"-Wl,-install_name,@rpath/{name}"]
+    else:
+        script = pool.runner.generated({"exports.map": interface.version_script()})
+        options = [f"-Wl,-soname,{name}", f"-Wl,--version-script={script}/exports.map"]
+    return _step(pool, name, "c++", ["-shared", *options], objects)
+
+
+def import_library(pool: Pool, interface: Interface) -> Step:
+    """What Windows programs link with. It is in the format that MSVC and MinGW both read."""
+    arguments = ["dlltool", "-m", _DLLTOOL_MACHINE[pool.target.arch], "-l", OUTPUT]
+    arguments += ["-d", _module_definition(pool, interface)]
+    return pool.runner.step(pool.target.name, "imports-{}.lib", arguments)
 
 
 def program(pool: Pool, stem: str, inputs: Sequence[str], *, cxx: bool = False) -> Step:
     """A program that finds its libraries in its own folder."""
-    options = ["-Wl,-rpath,$ORIGIN"]
+    options = _OWN_FOLDER[pool.target.system]
+    if pool.target.libc == "musl" and not cxx:
+        options = [*options, "-dynamic"]  # zig links musl statically unless it is told.
     return _step(pool, pool.target.program(stem), "c++" if cxx else "cc", options, inputs)
+
+
+def _module_definition(pool: Pool, interface: Interface) -> str:
+    text = interface.module_definition(pool.target.library)
+    return f"{pool.runner.generated({'exports.def': text})}/exports.def"
 
 
 def _step(pool: Pool, name: str, driver: str, options: list[str], inputs: Sequence[str]) -> Step:

@@ -14,6 +14,9 @@ from litesmith.compile.toolchain import Toolchain
 from litesmith.errors import BuildError
 from litesmith.workspace import Cache
 
+OUTPUT = "<output>"
+"""Stands for the output, in the arguments of tools that do not take `-o`."""
+
 _STATUS = "@done "
 _ERROR_LINES = 20
 
@@ -125,11 +128,9 @@ class Runner:
         close()
 
     def _edge(self, step: Step) -> str:
-        is_zig = step.arguments[0] == "build-obj"
-        words = [
-            *step.arguments,
-            *([f"-femit-bin={step.output}"] if is_zig else ["-o", step.output]),
-        ]
+        words = [word.replace(OUTPUT, step.output) for word in step.arguments]
+        if words == list(step.arguments):
+            words += ["-o", step.output]
         if step.header:
             words += ["-include-pch", step.header.output]
         command = process.quote([str(self.toolchain.zig), *words]).replace("$", "$$")

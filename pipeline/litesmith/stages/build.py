@@ -11,15 +11,15 @@ from typing import TypeVar
 import msgspec
 
 from litesmith import __version__, console, files, manifest, resources, targets
-from litesmith.compile import library, notices, toolchain
+from litesmith.compile import library, macho, notices, toolchain
 from litesmith.compile.library import Built, Request
 from litesmith.compile.ninja import Runner
 from litesmith.compile.toolchain import Toolchain
 from litesmith.errors import BuildError, InputError
-from litesmith.manifest import Manifest, Proof
+from litesmith.manifest import PROOF_FOLDER, Manifest, Proof
 from litesmith.models import locate
 from litesmith.plan import Build, Plan
-from litesmith.stages import proving, sources
+from litesmith.stages import auditing, proving, sources
 from litesmith.targets import Slice
 from litesmith.verify import cases, prove
 from litesmith.workspace import Cache, Trees
@@ -55,9 +55,9 @@ def run(plan: Plan, cache: Cache) -> Iterator[tuple[Build, Manifest]]:
         cases.record(Path(recorded), models, xnnpack=plan.settings.xnnpack, lender=lender)
         for build in plan.builds:
             with files.replacing_folder(build.folder) as folder:
-                (folder / cases.FOLDER).mkdir()
+                (folder / PROOF_FOLDER).mkdir()
                 for path in Path(recorded).iterdir():
-                    shutil.copyfile(path, folder / cases.FOLDER / path.name)
+                    shutil.copyfile(path, folder / PROOF_FOLDER / path.name)
                 with cache.locked():
                     slices = {s: compile_with(library.build, s) for s in build.target.slices}
                     _lay_out(folder, slices, trees, tools)
@@ -76,7 +76,7 @@ def _check_replaceable(folder: Path) -> None:
     names = files.walk(folder) if folder.is_dir() else [folder.name]
     for name in names:
         hidden = name.rpartition("/")[2].startswith(".")  # Left by file managers.
-        if name not in ours and not name.startswith(f"{cases.FOLDER}/") and not hidden:
+        if name not in ours and not name.startswith(f"{PROOF_FOLDER}/") and not hidden:
             raise InputError(
                 f"{folder} holds {name}, which Litesmith did not make and a build would delete.",
                 "Move it, or choose another --out.",
@@ -85,12 +85,15 @@ def _check_replaceable(folder: Path) -> None:
 
 def _lay_out(folder: Path, slices: dict[Slice, Built], trees: Trees, tools: Toolchain) -> None:
     target, built = next(iter(slices.items()))
-    files.put(folder / "lib" / target.library, built.library.read_bytes())
+    images = [result.library for result in slices.values()]
+    files.put(folder / "lib" / target.library, macho.joined(images) if images[1:] else images[0])
+    if built.import_library:
+        files.put(folder / "lib" / targets.IMPORT_LIBRARY, built.import_library)
     for name, content in built.interface.headers.items():
         files.put(folder / "include" / name, content)
     files.put(folder / notices.NAME, notices.text(trees, tools.licences(target)).encode())
     for item, result in slices.items():
-        shutil.copy(result.prover, folder / cases.FOLDER / prove.runner_name(item))
+        files.put(folder / PROOF_FOLDER / prove.runner_name(item), result.prover)
 
 
 def _describe(
@@ -101,7 +104,7 @@ def _describe(
     trees: Trees,
     tools: Toolchain,
 ) -> Manifest:
-    shipped = (name for name in files.walk(folder) if not name.startswith(f"{cases.FOLDER}/"))
+    shipped = (name for name in files.walk(folder) if not name.startswith(f"{PROOF_FOLDER}/"))
     return Manifest(
         litesmith=__version__,
         version=plan.settings.version,
@@ -128,13 +131,14 @@ def _proofs_still_true(previous: Path, folder: Path) -> tuple[Proof, ...]:
         for name in files.walk(folder)
     )
     proofs = manifest.read(previous).proofs if same and (previous / manifest.NAME).exists() else ()
-    return () if prove.failures(proofs) else proofs
+    return () if manifest.failures(proofs) else proofs
 
 
 def _checked(plan: Plan, folder: Path, unproved: Manifest, cache: Cache) -> Manifest:
     result, complaints = proving.check(
         folder, unproved, require_run=plan.settings.require_run, trust=True
     )
+    complaints += auditing.errors([folder], plan.settings)
     if complaints:
         kept = cache.area("rejected") / result.target
         with files.replacing_folder(kept) as copy:

@@ -9,7 +9,6 @@ from litesmith import documents, files, targets
 from litesmith.graph import Model
 from litesmith.verify import exchange, inputs, reference
 
-FOLDER = "proof"
 _INDEX = "cases.json"
 
 _QUANTIZED = {"int2", "int4", "int8", "uint8", "int16"}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from litesmith import files, process
-from litesmith.manifest import Outcome, Proof, Run
+from litesmith.manifest import PROOF_FOLDER, Outcome, Proof, Run
 from litesmith.targets import Slice
 from litesmith.verify import cases, compare, exchange, launch
 from litesmith.verify.cases import Case
@@ -29,7 +29,7 @@ def workbench(folder: Path, target: Slice) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="litesmith-", ignore_cleanup_errors=True) as name:
         runner = Path(name, runner_name(target))
         shutil.copyfile(folder / "lib" / target.library, runner.with_name(target.library))
-        shutil.copyfile(folder / cases.FOLDER / runner.name, runner)
+        shutil.copyfile(folder / PROOF_FOLDER / runner.name, runner)
         runner.chmod(0o755)  # Lost when a build travels as a CI artifact.
         yield runner
 
@@ -39,7 +39,7 @@ def prove(
 ) -> list[Proof]:
     """One proof for each CPU that this machine has or can emulate, unless it is `known` already."""
     delegate = "xnnpack" if xnnpack else None
-    stored = cases.read(folder / cases.FOLDER)
+    stored = cases.read(folder / PROOF_FOLDER)
     launchers, advice = launch.find(target)
     if not any(case.runnable for case in stored):
         launchers, advice = [], "No model could be run on it. Build with --model to prove one."
@@ -51,21 +51,12 @@ def prove(
         for launcher in launchers:
             if launcher.cpu not in runs_by_cpu:
                 runs_by_cpu[launcher.cpu] = tuple(
-                    run_case(folder / cases.FOLDER, case, runner, launcher, target, xnnpack)
+                    run_case(folder / PROOF_FOLDER, case, runner, launcher, target, xnnpack)
                     for case in stored
                 )
     return [
         Proof(target.name, delegate, each.cpu, each.evidence, advice, runs_by_cpu[each.cpu])
         for each in launchers
-    ]
-
-
-def failures(proofs: Sequence[Proof]) -> list[str]:
-    return [
-        f"{run.model} on {proof.slice} ({proof.cpu}): {run.detail}"
-        for proof in proofs
-        for run in proof.runs
-        if run.outcome == "failed"
     ]
 
 

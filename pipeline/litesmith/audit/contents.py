@@ -1,0 +1,139 @@
+"""Everything under the paths being audited, in memory. Nothing is unpacked to disk."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from litesmith import archive, documents, manifest
+from litesmith.audit import facts
+from litesmith.audit.facts import Binary
+from litesmith.errors import InputError
+from litesmith.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A file inside an archive is named as if the archive were a folder."""
+
+    files: Mapping[str, bytes]
+    binaries: Mapping[str, list[Binary]]
+    manifests: Mapping[str, Manifest]
+    """By the folder that holds each."""
+    neighbours: Mapping[str, list[Binary]] = field(default_factory=dict)
+    """Libraries beside a file that was named alone. It may depend on them."""
+
+    def under(self, folder: str) -> dict[str, bytes]:
+        """By name within the folder."""
+        prefix = f"{folder}/"
+        return {
+            n.removeprefix(prefix): data for n, data in self.files.items() if n.startswith(prefix)
+        }
+
+    def slices(self, folder: str = "") -> Iterator[tuple[str, Binary]]:
+        for name, binaries in self.binaries.items():
+            if not folder or f"{name}/".startswith(f"{folder}/"):
+                yield from ((name, binary) for binary in binaries if binary.system != "dotnet")
+
+    def containers(self, *suffixes: str) -> list[str]:
+        """The folders and archives whose names end like this."""
+        folders = {parent for name in self.files for parent in parents(name)}
+        return sorted(name for name in folders if name.lower().endswith(suffixes))
+
+    def manifest_of(self, name: str) -> Manifest | None:
+        """The manifest that lists a file, where it lies or by its content."""
+        digest = hashlib.sha256(self.files.get(name, b"")).hexdigest()
+        for folder, built in self.manifests.items():
+            if any(f"{folder}/{f.path}" == name or f.sha256 == digest for f in built.files):
+                return built
+        return None
+
+    def is_ours(self, name: str) -> bool:
+        inside = any(f"{folder}/".startswith(f"{name}/") for folder in self.manifests)
+        return inside or self.manifest_of(name) is not None
+
+
+def parents(name: str) -> Iterator[str]:
+    """The nearest first."""
+    while "/" in name:
+        name = name.rpartition("/")[0]
+        yield name
+
+
+def basename(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def load(paths: Iterable[Path]) -> Contents:
+    files: dict[str, bytes] = {}
+    beside: dict[str, bytes] = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.", "Check the path.")
+        found = dict(_read(path))
+        binaries = _binaries(found)
+        if path.is_file() and path.as_posix() in binaries:
+            beside |= _beside(path, binaries[path.as_posix()])
+        elif path.is_file() and len(found) == 1 and not facts_expected(path.name):
+            raise InputError(f"{path} is neither a library nor an archive.", "Check the path.")
+        files |= found
+    manifests = dict(_manifests(beside | files))
+    return Contents(files, _binaries(files), manifests, _binaries(beside))
+
+
+def facts_expected(name: str) -> bool:
+    """Whether a file's name promises a library or a package."""
+    name = name.lower()
+    return name.endswith((".so", ".dll", ".dylib", ".pyd", *archive.SUFFIXES)) or ".so." in name
+
+
+def _read(path: Path) -> Iterator[tuple[str, bytes]]:
+    total = count = 0
+    for file in _walk(path) if path.is_dir() else [path]:
+        total, count = total + file.stat().st_size, count + 1
+        if total > archive.MAX_EXPANDED_BYTES or count > archive.MAX_MEMBERS:
+            raise InputError(
+                f"{path} is too large to audit at once.", "Name the files that matter."
+            )
+        name, data = file.as_posix(), file.read_bytes()
+        if path == Path():
+            name = f"./{name}"
+        yield name, data
+        if (file == path or file.name.lower().endswith(archive.SUFFIXES)) and archive.is_archive(
+            data
+        ):
+            members = archive.walk(file)
+            total += sum(map(len, members.values()))
+            yield from ((f"{name}/{member}", content) for member, content in members.items())
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    for folder, subfolders, names in os.walk(root):
+        # A build's proof does not ship, and neither does anything hidden.
+        skipped = {manifest.PROOF_FOLDER} if manifest.NAME in names else set()
+        subfolders[:] = sorted(n for n in subfolders if n not in skipped and n[0] != ".")
+        paths = (Path(folder, name) for name in sorted(names))
+        yield from (path for path in paths if path.is_file() and not path.is_symlink())
+
+
+def _beside(path: Path, binaries: list[Binary]) -> dict[str, bytes]:
+    """What gives a lone library its context: those that it needs, and its build's manifest."""
+    wanted = [path.with_name(basename(n) or "_") for binary in binaries for n in binary.needed]
+    wanted.append(path.absolute().parent.parent / manifest.NAME)
+    return {item.as_posix(): item.read_bytes() for item in wanted if item.is_file()}
+
+
+def _binaries(files: Mapping[str, bytes]) -> dict[str, list[Binary]]:
+    return {
+        name: facts.read(data)
+        for name, data in files.items()
+        if facts.looks_binary(data) and not facts.is_static_library(data)
+    }
+
+
+def _manifests(files: Mapping[str, bytes]) -> Iterator[tuple[str, Manifest]]:
+    for name, data in files.items():
+        # Other tools have files of this name too.
+        if basename(name) == manifest.NAME and b'"litesmith":' in data:
+            yield name.rpartition("/")[0], manifest.parse(documents.parse_json(data, name), name)

@@ -1,0 +1,142 @@
+"""Rules for any library, wherever it is found."""
+
+import re
+from fnmatch import fnmatchcase
+
+from litesmith import archive
+from litesmith.audit import facts
+from litesmith.audit.contents import Contents, basename, facts_expected, parents
+from litesmith.audit.facts import Binary
+from litesmith.audit.policy import Policy, Version, version
+from litesmith.audit.rules import Faults, some
+
+_MAX_LINK_BYTES = 256
+_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include +"((?:tensorflow|tflite)/[^"]+)"', re.MULTILINE)
+
+
+def check(contents: Contents, policy: Policy) -> Faults:
+    yield from _files(contents, policy)
+    yield from _headers(contents)
+    for name, binary in contents.slices():
+        yield from _linkage(name, binary, contents, policy)
+        yield from _exports(name, binary, contents, policy)
+        yield from _protections(name, binary)
+
+
+def glibc_floor(binary: Binary, policy: Policy) -> Version:
+    """The oldest manylinux whose C and C++ libraries have every symbol version that it needs."""
+    needs = [name.partition("_")[::2] for name in binary.symbol_versions]
+    needs = [(library, number) for library, number in needs if number[:1].isdigit()]
+    for glibc, others in policy.manylinux.items():
+        newest = others | {"GLIBC": glibc}
+        if all(
+            version(number) <= version(newest.get(library, number)) for library, number in needs
+        ):
+            return version(glibc)
+    return max([version(glibc), *(version(number) for lib, number in needs if lib == "GLIBC")])
+
+
+def _files(contents: Contents, policy: Policy) -> Faults:
+    for name, data in contents.files.items():
+        if data.startswith(b"version https://git-lfs"):
+            yield "lfs-pointer", name, "It is a Git LFS pointer, not the file."
+        elif name in contents.binaries:
+            if not contents.binaries[name]:
+                yield "unreadable-binary", name, "It is cut off or damaged."
+            elif policy.size_budget is not None and len(data) > policy.size_budget:
+                yield "size-budget", name, f"It has {len(data)} bytes, over {policy.size_budget}."
+        elif facts_expected(name) and not name.endswith(".meta") and not _is_harmless(data):
+            yield "unreadable-binary", name, "It is not what its name says."
+
+
+def _is_harmless(data: bytes) -> bool:
+    # A zip stores a symbolic link as a file that holds the target's name.
+    is_link = len(data) < _MAX_LINK_BYTES and re.fullmatch(rb"[\w./+-]+", data)
+    return bool(is_link) or archive.is_archive(data) or facts.is_static_library(data)
+
+
+def _headers(contents: Contents) -> Faults:
+    for name, data in contents.files.items():
+        if name.endswith(".h"):
+            absent = {
+                wanted
+                for wanted in (match.decode(errors="replace") for match in _INCLUDE.findall(data))
+                if not any(f"{folder}/{wanted}" in contents.files for folder in parents(name))
+            }
+            if absent:
+                yield "incomplete-headers", name, f"It includes {some(absent)}, which is not there."
+
+
+def _linkage(name: str, binary: Binary, contents: Contents, policy: Policy) -> Faults:
+    # A package must stand alone. Loose files may depend on each other.
+    package = next((p for p in parents(name) if p in contents.files), "")
+    others = [*contents.slices(package)]
+    others += ((path, item) for path, items in contents.neighbours.items() for item in items)
+    peers = {
+        basename(path).lower(): other
+        for path, other in others
+        if (other.format, other.arch) == (binary.format, binary.arch)
+    }
+    system = "apple" if binary.format == "Mach-O" else binary.system
+    if package.endswith((".aar", ".apk", ".aab")):
+        system = "android"
+    provided = policy.system_libraries.get(system, ())
+    if package.endswith(".whl"):
+        provided += policy.system_libraries["wheel"]
+    absent = [
+        library
+        for library in binary.needed
+        if basename(library).lower() not in peers
+        and not any(fnmatchcase(library.lower(), pattern) for pattern in provided)
+    ]
+    if absent:
+        yield "missing-dependency", name, f"It needs {some(absent)}, which systems may not have."
+        return  # The missing library may define any symbol.
+
+    # Where every system library versions its symbols, or is named by each import, one that is
+    # left over is certainly undefined. Elsewhere we know only that no system has the runtime's.
+    certain = system == "apple" or (
+        system == "glibc"
+        and all(
+            n.lower() in peers or re.match(policy.versioned_libraries, n) for n in binary.needed
+        )
+    )
+    undefined = {
+        symbol
+        for symbol in binary.unbound.difference(*(peer.exports for peer in peers.values()))
+        if re.match(policy.runtime_symbols, symbol)
+        or (certain and not re.match(policy.python_symbols, symbol))
+    }
+    if undefined:
+        yield "undefined-symbol", name, f"Nothing that it links defines {some(undefined)}."
+
+
+def _exports(name: str, binary: Binary, contents: Contents, policy: Policy) -> Faults:
+    stem = basename(name).partition(".")[0].removeprefix("lib")
+    if built := contents.manifest_of(name):
+        missing, leaked = {*built.exports} - binary.exports, binary.exports - {*built.exports}
+    elif stem in policy.runtime_names:
+        missing = {*policy.runtime_exports} - binary.exports
+        leaked = frozenset(n for n in binary.exports if not re.match(policy.public_symbols, n))
+    else:
+        return
+    if missing:
+        yield "missing-exports", name, f"It does not export {some(missing)}."
+    if leaked:
+        yield "leaked-exports", name, f"It also exports {some(leaked)}."
+
+
+def _protections(name: str, binary: Binary) -> Faults:
+    if binary.executable_stack:
+        yield "executable-stack", name, "It asks for an executable stack."
+    if binary.unhardened:
+        yield "hardening", name, f"It lacks {' and '.join(binary.unhardened)}."
+    if absolute := [path for path in binary.run_paths if path.startswith("/")]:
+        yield "absolute-run-path", name, f"It names {some(absolute)} on the machine that built it."
+    # Xcode signs what an iOS app embeds. On a Mac, arm64 code does not load unsigned.
+    unsigned = binary.signature == "missing" and (binary.system, binary.arch) == (
+        "macos",
+        "aarch64",
+    )
+    if unsigned or binary.signature == "broken":
+        yield "signature", name, f"The signature of its {binary.arch} code is {binary.signature}."

@@ -1,0 +1,74 @@
+"""Rules for Unity packages."""
+
+import re
+from collections import defaultdict
+
+from litesmith.audit import facts
+from litesmith.audit.contents import Contents, basename, parents
+from litesmith.audit.policy import Policy
+from litesmith.audit.rules import Faults, some
+
+# Unity does not import hidden files or folders that end in ~, and takes a bundle as one asset.
+_IGNORED = re.compile(r"(^|/)\.|~(/|$)|\.(aar|jar|zip|bundle|plugin|(xc)?framework|androidlib)/")
+_FORMATS = {"windows": "PE", "linux": "ELF", "android": "ELF", "macos": "Mach-O", "ios": "Mach-O"}
+_IMPORT = re.compile(r"\[DllImport\(([^\]]*)\][^;{]*?\bextern\b[^;(]*?(\w+)\s*\(")
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+
+
+def check(contents: Contents, policy: Policy) -> Faults:
+    for name, data in contents.files.items():
+        is_package = b'"unity"' in data or f"{name}.meta" in contents.files
+        if basename(name) == "package.json" and is_package:
+            root = name.rpartition("/")[0]
+            yield from _metas(root, contents.under(root))
+            yield from _plugins(root, contents, policy)
+            yield from _imports(root, contents, policy)
+
+
+def _metas(root: str, members: dict[str, bytes]) -> Faults:
+    everything = {*members, *(folder for name in members for folder in parents(name))}
+    visible = {name for name in everything if not _IGNORED.search(name)}
+    metas = {name.removesuffix(".meta") for name in visible if name.endswith(".meta")}
+    assets = {name for name in visible if not name.endswith(".meta")}
+    for name in assets - metas:
+        yield "unity-meta", f"{root}/{name}", "It has no .meta, so Unity ignores it."
+    for name in metas - assets:
+        yield "unity-meta", f"{root}/{name}.meta", "There is nothing that it describes."
+    owners = defaultdict(list)
+    for name in sorted(metas):
+        if guid := re.search(rb"\bguid: *([0-9a-fA-F]{32})", members.get(f"{name}.meta", b"")):
+            owners[guid[1].lower()].append(name)
+        else:
+            yield "unity-meta", f"{root}/{name}.meta", "It has no GUID."
+    for first, *others in owners.values():
+        for name in others:
+            yield "duplicate-guid", f"{root}/{name}.meta", f"{first}.meta has the same GUID."
+
+
+def _plugins(root: str, contents: Contents, policy: Policy) -> Faults:
+    for name in {name for name, _ in contents.slices(root)}:
+        folders = name.removeprefix(root).lower().split("/")[:-1]
+        binaries = contents.binaries[name]
+        meta = contents.files.get(f"{name}.meta", b"").decode(errors="replace")
+        cpus = re.findall(r"enabled: 1\s+settings:\s+(?:\w+: .*\s+)*?CPU: (\w+)", meta)
+        formats = {_FORMATS[folder] for folder in folders if folder in _FORMATS}
+        arches = {policy.arch(label) for label in (*folders, *cpus)} - {None}
+        if formats - {binaries[0].format} or arches - {binary.arch for binary in binaries}:
+            kind = f"{binaries[0].format} for {some([binary.arch for binary in binaries])}"
+            yield "wrong-architecture", name, f"It is {kind}, unlike its folder or .meta."
+
+
+def _imports(root: str, contents: Contents, policy: Policy) -> Faults:
+    """Functions of the runtime that no plug-in has, on any platform."""
+    members = contents.under(root)
+    exports = {symbol for _, binary in contents.slices(root) for symbol in binary.exports}
+    if not exports or any(map(facts.is_static_library, members.values())):
+        return  # What a static library defines is not read.
+    for name in (name for name in members if name.endswith(".cs")):
+        code = _COMMENT.sub("", members[name].decode(errors="replace"))
+        wanted = {
+            (re.findall(r'EntryPoint\s*=\s*"(\w+)"', options) or [method])[0]
+            for options, method in _IMPORT.findall(code)
+        }
+        if absent := {n for n in wanted - exports if re.match(policy.public_symbols, n)}:
+            yield "missing-import", f"{root}/{name}", f"No plug-in exports {some(absent)}."

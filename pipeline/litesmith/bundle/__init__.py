@@ -1,0 +1,1 @@
+"""Packs builds for those who will use them."""
