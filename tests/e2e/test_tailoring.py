@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from litesmith import manifest, resources, targets
+from litesmith.compile.tailor import Tailor
 from litesmith.verify import launch
 from tests.support import builds, graphs
 
@@ -117,3 +118,20 @@ def test_every_model_agrees_without_xnnpack(runnable):
     assert builds.outcomes(builds.build("dist", *runnable.values(), flags=["--no-xnnpack"])) == {
         "agrees"
     }
+
+
+@pytest.mark.parametrize("name", ["digits", "mobilenet_v2_224_int8", "ssd_mobilenet_v1_uint8"])
+def test_a_corrupted_kernel_fails_even_the_rounding_bound(cli, request, monkeypatch, name):
+    model = resources.EXAMPLE_MODEL if name == "digits" else request.getfixturevalue("runnable")[name]
+    assert cli("build", "--model", model, "--no-xnnpack").code == 0
+    text = Tailor.text
+
+    def forgets_the_zero_point(self, file):
+        source = text(self, file)
+        is_conv = file.name.endswith("/conv.cc")
+        return source.replace("-input->params.zero_point", "0") if is_conv else source
+
+    monkeypatch.setattr(Tailor, "text", forgets_the_zero_point)
+    result = cli("build", "--model", model, "--no-xnnpack")
+    assert result.code == 1
+    assert "is off by" in result.err

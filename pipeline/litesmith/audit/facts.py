@@ -3,6 +3,7 @@
 import hashlib
 import io
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import lief
@@ -19,8 +20,8 @@ _ARCHES = {
 }
 _APPLE_PLATFORMS = {1: "macos", 2: "ios", 6: "maccatalyst", 7: "ios-simulator"}
 _MACHO_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe")
-_FLAT_LOOKUP = 0xFE
-_WEAK_REFERENCE = 0x40
+_FLAT_LOOKUP = -2
+_LINKERS_OWN = {"_mh_dylib_header", "__dso_handle"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Binary:
     unbound: frozenset[str] = frozenset()
     """Imports that are required, but tied to no library."""
     symbol_versions: frozenset[str] = frozenset()
+    versioned_libraries: frozenset[str] = frozenset()
     run_paths: tuple[str, ...] = ()
     minimum_os: Version = ()
     """The Apple system's version, or Android's API level."""
@@ -66,7 +68,7 @@ def read(data: bytes) -> list[Binary]:
     if data[:4] == b"\x7fELF":
         elf = lief.ELF.parse(stream)
         ends = [s.file_offset + s.physical_size for s in elf.segments] if elf else []
-        whole = elf and max(ends, default=elf.header.section_header_offset) <= len(data)
+        whole = elf and max([*ends, elf.header.section_header_offset]) <= len(data)
         return [_elf(elf)] if elf and whole and (ends or len(elf.sections)) else []
     if data[:2] == b"MZ":
         pe = lief.PE.parse(stream)
@@ -129,6 +131,7 @@ def _elf(elf: lief.ELF.Binary) -> Binary:
             and not (symbol.symbol_version and symbol.symbol_version.has_auxiliary_version)
         ),
         symbol_versions=versions,
+        versioned_libraries=frozenset(str(item.name) for item in elf.symbols_version_requirement),
         run_paths=tuple(
             path
             for entry in elf.dynamic_entries
@@ -176,7 +179,7 @@ def _macho(thin: lief.MachO.Binary, image: bytes) -> Binary:
     undefined = [s for s in external if not s.raw_type & 0x0E and not s.value]
     linked = thin.header.file_type != lief.MachO.Header.FILE_TYPE.OBJECT
 
-    def names(symbols: list[lief.MachO.Symbol]) -> frozenset[str]:
+    def names(symbols: Iterable[lief.MachO.Symbol]) -> frozenset[str]:
         return frozenset(str(symbol.name).removeprefix("_") for symbol in symbols)
 
     own_names = [str(item.name) for item in thin.libraries if item.command == command.ID_DYLIB]
@@ -184,16 +187,16 @@ def _macho(thin: lief.MachO.Binary, image: bytes) -> Binary:
         format="Mach-O",
         system=system,
         arch=arch,
-        exports=names([s for s in external if s.raw_type & 0x0E] + [*thin.exported_symbols]),
+        exports=names([s for s in external if s.raw_type & 0x0E] + [*thin.exported_symbols])
+        - _LINKERS_OWN,
         imports=names(undefined),
         needed=tuple(str(i.name) for i in thin.libraries if i.command == command.LOAD_DYLIB),
         unbound=names(
-            [
-                symbol
-                for symbol in undefined
-                if symbol.description >> 8 == _FLAT_LOOKUP
-                and not symbol.description & _WEAK_REFERENCE
-            ]
+            binding.symbol
+            for binding in thin.bindings
+            if binding.symbol
+            and binding.library_ordinal == _FLAT_LOOKUP
+            and not binding.weak_import
         ),
         run_paths=(*(str(item.path) for item in thin.rpaths), *own_names),
         minimum_os=minimum,

@@ -21,7 +21,6 @@ class Policy(Record, frozen=True):
     public_symbols: str
     runtime_symbols: str
     python_symbols: str
-    versioned_libraries: str
     android_page_size: int
     opencl_library: str
     framework_keys: tuple[str, ...]

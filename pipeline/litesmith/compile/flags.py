@@ -45,7 +45,9 @@ def for_zig(flags: Sequence[str], target: Slice) -> list[str]:
             if name not in _ARM_FEATURES:
                 raise BuildError(f"zig's name for {flag} is unknown.", f"Add it to {__name__}.")
             features.append(_ARM_FEATURES[name])
-    cpu = "+".join([target.cpu, *filter(None, features)])
+    # On 32-bit Arm, zig takes the first architecture that it finds, not the newest.
+    base = target.cpu.replace("+v7a", "") if {"v8a", "v8_2a"} & {*features} else target.cpu
+    cpu = "+".join([base, *filter(None, features)])
     return ["-target", target.triple, f"-mcpu={cpu}", *others]
 
 

@@ -84,7 +84,10 @@ def _objects(pool: Pool, request: Request, main: str, public: Interface) -> dict
     table = {"selected_ops.inc": resolver.source(catalog, request.ops, xnnpack=request.xnnpack)}
     glue = [
         pool.compile(f"{pool.glue([main, 'op_table.h'], table)}/{main}", "tflite"),
-        pool.compile(f"{pool.glue(['no_demangler.c'])}/no_demangler.c", "plain"),
+        *(
+            pool.compile(f"{pool.glue([name])}/{name}", "plain")
+            for name in recipe.select(rules.replacements, pool.target)
+        ),
     ]
     host = Pool(runner, pool.trees, targets.host(), request.catalog.tensorflow)
     # The schema tool is not needed yet, but other cores are idle while headers are precompiled.

@@ -38,6 +38,7 @@ class Recipe(Record, frozen=True):
     xnnpack_disabled: ByTrait
     flags: ByTrait
     cxx_flags: ByTrait
+    replacements: ByTrait
     link_flags: ByTrait
     profile: dict[str, Profile]
     group: tuple[Group, ...]

@@ -1,5 +1,6 @@
 """The symbols that an object file defines and needs."""
 
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from litesmith.errors import BuildError
 
 lief.logging.disable()
 
+_COFF_MACHINES = (b"\x64\x86", b"\x64\xaa")
+_COFF_SYMBOL = struct.Struct("<8sIH2xBB")
+_COFF_EXTERNAL, _COFF_WEAK = 2, 105
 _MACHO_EXTERNAL = 0x01
 _MACHO_WEAK_REFERENCE = 0x40
 
@@ -32,13 +36,14 @@ def of_object(path: Path) -> Symbols:
 
 
 def _read(path: Path) -> Iterator[tuple[str, str]]:
-    binary = lief.parse(path.read_bytes())
+    data = path.read_bytes()
+    if data[:2] in _COFF_MACHINES:
+        return _read_coff(data)
+    binary = lief.parse(data)
     if isinstance(binary, lief.ELF.Binary):
         return _read_elf(binary)
     if isinstance(binary, lief.MachO.Binary):
         return _read_macho(binary)
-    if coff := lief.COFF.parse(path):
-        return _read_coff(coff)
     raise BuildError(f"{path} is not an object file.", "Run `litesmith cache --clear`.")
 
 
@@ -62,10 +67,16 @@ def _read_macho(binary: lief.MachO.Binary) -> Iterator[tuple[str, str]]:
             yield "needed", name
 
 
-def _read_coff(binary: lief.COFF.Binary) -> Iterator[tuple[str, str]]:
-    storage = lief.COFF.Symbol.STORAGE_CLASS
-    for symbol in binary.symbols:
-        if symbol.storage_class == storage.WEAK_EXTERNAL:
-            yield "defined", str(symbol.name)
-        elif symbol.storage_class == storage.EXTERNAL:
-            yield "defined" if symbol.section_idx or symbol.value else "needed", str(symbol.name)
+def _read_coff(data: bytes) -> Iterator[tuple[str, str]]:
+    """By hand, because LIEF 1.0 loses any name that is stored as the tail of another."""
+    at, count = struct.unpack_from("<2I", data, 8)
+    strings = at + count * _COFF_SYMBOL.size
+    while at < strings:
+        name, value, section, storage, extra = _COFF_SYMBOL.unpack_from(data, at)
+        at += (1 + extra) * _COFF_SYMBOL.size
+        if storage in (_COFF_EXTERNAL, _COFF_WEAK):
+            if name[:4] == bytes(4):
+                start = strings + int.from_bytes(name[4:], "little")
+                name = data[start : data.index(0, start)]
+            defined = section or value or storage == _COFF_WEAK
+            yield "defined" if defined else "needed", name.rstrip(b"\0").decode()

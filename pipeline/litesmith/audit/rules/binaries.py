@@ -93,13 +93,11 @@ def _linkage(name: str, binary: Binary, contents: Contents, policy: Policy) -> F
         yield "missing-dependency", name, f"It needs {some(absent)}, which systems may not have."
         return  # The missing library may define any symbol.
 
-    # Where every system library versions its symbols, or is named by each import, one that is
+    # Where imports from system libraries all carry a version or a library's name, one that is
     # left over is certainly undefined. Elsewhere we know only that no system has the runtime's.
     certain = system == "apple" or (
         system == "glibc"
-        and all(
-            n.lower() in peers or re.match(policy.versioned_libraries, n) for n in binary.needed
-        )
+        and all(n.lower() in peers or n in binary.versioned_libraries for n in binary.needed)
     )
     undefined = {
         symbol

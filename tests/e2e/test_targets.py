@@ -1,0 +1,73 @@
+"""Every target, built from this machine and proved as far as it can be here."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from litesmith import manifest, resources, targets
+from litesmith.audit import facts
+from litesmith.verify import launch
+from tests.support import builds, graphs
+
+QUICK = "linux-aarch64"
+NOT_RUNNABLE = ("windows-arm64", "macos-x86_64", "macos-arm64", "macos-universal2")
+EVERY = [pytest.param(n, marks=() if n == QUICK else pytest.mark.slow) for n in targets.known()]
+
+pytestmark = pytest.mark.skipif(
+    (sys.platform, targets.host_arch()) != ("linux", "x86_64"),
+    reason="what can be emulated is known only for x86-64 Linux",
+)
+
+
+def small_build(name, need, *flags):
+    if name not in NOT_RUNNABLE:
+        need(targets.named(name).slices[0].qemu or "wine")
+    models = resources.EXAMPLE_MODEL, graphs.dense().save(Path("float.tflite"))
+    return builds.build("dist", *models, target=name, flags=flags)
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_an_int8_and_float_build(cli, need, name):
+    built = small_build(name, need)
+    stored = manifest.read(built)
+    if name in NOT_RUNNABLE:
+        assert (stored.evidence, builds.outcomes(built)) == ("inspected", {"not run"})
+        assert cli("verify", "--require-run").code == 1
+    else:
+        native = name.endswith("linux-x86_64")
+        assert (stored.evidence, builds.outcomes(built)) == ("ran" if native else "emulated", {"agrees"})
+        assert len(stored.proofs) == (1 if name.startswith("windows") else 2)
+        assert all(run.delegated for proof in stored.proofs for run in proof.runs)
+    for binary in facts.read(builds.library(built).read_bytes()):
+        assert "memcpy" in binary.imports
+        assert binary.signature == ("valid" if name.startswith("macos") else "")
+    assert cli("package", "c").code == 0
+    assert cli("audit", "--json", "dist").json()["findings"] == []
+
+
+def test_what_cannot_run_here_says_how_and_can_be_proved_later(cli, need, monkeypatch):
+    with monkeypatch.context() as patch:
+        which = launch.shutil.which
+        need("qemu-aarch64")
+        patch.setattr(launch.shutil, "which", lambda name: None if "qemu" in name else which(name))
+        result = cli("build", "--model", resources.EXAMPLE_MODEL, "--target", QUICK)
+        assert "inspected only. To prove it, install qemu-user" in result.out
+        assert builds.outcomes(Path("dist", QUICK)) == {"not run"}
+        assert cli("build", "--model", resources.EXAMPLE_MODEL, "--target", QUICK, "--require-run").code == 1
+    assert cli("verify", "--require-run").code == 0
+    stored = manifest.read(Path("dist", QUICK))
+    assert (stored.evidence, [proof.cpu for proof in stored.proofs]) == (
+        "emulated",
+        ["qemu cortex-a53", "qemu max"],
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["linux-aarch64", "windows-x86_64"])
+def test_the_full_runtime_runs_every_model(need, recorded, name):
+    need(targets.named(name).slices[0].qemu or "wine")
+    built = builds.build("dist", target=name)
+    assert builds.outcomes(built) == {"agrees"}
+    newest = launch.find(targets.named(name).slices[0])[0][-1]
+    assert [run for run in builds.run(built, recorded, newest) if run.outcome != "agrees"] == []
