@@ -1,5 +1,6 @@
 """Thin sessions over the command line. They pass on what follows `--`."""
 
+import argparse
 import platform
 from pathlib import Path
 
@@ -10,6 +11,7 @@ nox.options.sessions = ["lint", "typecheck", "tests"]
 nox.options.reuse_venv = "yes"
 nox.options.default_venv_backend = "uv|virtualenv"
 
+ROOT = Path(__file__).resolve().parent
 PROJECT = nox.project.load_toml("pyproject.toml")
 
 
@@ -21,6 +23,12 @@ def litesmith(session: nox.Session, *arguments: str) -> None:
     install(session)
     session.chdir(session.invoked_from)  # Users' paths and settings are relative to where they are.
     session.run("litesmith", *arguments, *session.posargs)
+
+
+def packages_folder(session: nox.Session) -> Path:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--out", default="dist")
+    return Path(parser.parse_known_args(session.posargs)[0].out, "packages").resolve()
 
 
 def build(session: nox.Session, default_target: str) -> None:
@@ -49,6 +57,26 @@ def build_macos(session: nox.Session) -> None:
 
 
 @nox.session
+def wheels(session: nox.Session) -> None:
+    """Pack a wheel for each build, and the tool's own sdist and wheel."""
+    session.install("build")
+    litesmith(session, "package", "wheel")
+    session.run("python", "-m", "build", "--outdir", packages_folder(session), ROOT)
+
+
+@nox.session(name="wheels-tested")
+def wheels_tested(session: nox.Session) -> None:
+    """Build and test wheels with cibuildwheel. Its CIBW_* variables choose which."""
+    session.install("cibuildwheel>=4.4,<5")
+    project = Path(session.create_tmp(), "project").resolve()
+    litesmith(session, "package", "wheel", "--project", str(project))
+    packages = packages_folder(session)
+    with session.chdir(project):
+        session.run("cibuildwheel", "--output-dir", packages)
+    session.run("litesmith", "audit", packages)
+
+
+@nox.session
 def audit(session: nox.Session) -> None:
     """Look for faults in libraries and packages, by default in `dist`."""
     litesmith(session, "audit", *(() if session.posargs else ("dist",)))
@@ -57,7 +85,7 @@ def audit(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Time the build in `dist` against ai-edge-litert, by default on the example."""
-    example = str(Path(__file__).parent / "examples" / "digits.tflite")
+    example = str(ROOT / "examples" / "digits.tflite")
     litesmith(session, "bench", *(() if session.posargs else (example,)))
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -31,9 +32,15 @@ class Outcome:
         return json.loads(self.out)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def outside_the_checkout(tmp_path_factory):
+    """Shared fixtures must not see the settings of the folder that pytest was started in."""
+    with contextlib.chdir(tmp_path_factory.mktemp("session")):
+        yield
+
+
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
-    """No test sees the settings of the folder that pytest was started in."""
     monkeypatch.chdir(tmp_path)
 
 

@@ -1,5 +1,6 @@
 """Settings: `litesmith.toml`, or `[tool.litesmith]` in `pyproject.toml`. A flag overrides them."""
 
+import keyword
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -32,13 +33,24 @@ class CustomOp(Record, frozen=True):
 
 class Package(Record, frozen=True):
     # It becomes part of a file name, and GitHub rewrites other characters in those.
-    name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}\Z")] = (
-        "litesmith-runtime"
-    )
+    name: Annotated[
+        str, msgspec.Meta(pattern=r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?\Z")
+    ] = "litesmith-runtime"
+
+
+class Wheel(Package, frozen=True):
+    module: str = ""
+
+    def module_name(self) -> str:
+        module = self.module or re.sub(r"[-_.]+", "_", self.name).lower()
+        if not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
+            raise InputError(f"Python cannot import {module!r}.", "Set package.wheel.module.")
+        return module
 
 
 class Packages(Record, frozen=True):
     c: Package = Package()
+    wheel: Wheel = Wheel()
 
 
 class Settings(Record, frozen=True):

@@ -15,6 +15,7 @@ from litesmith.opset import Support
 
 NAME = "manifest.json"
 FORMAT = 1
+NOTICES = "NOTICES.txt"
 PROOF_FOLDER = "proof"
 
 Evidence = Literal["inspected", "emulated", "ran"]

@@ -26,7 +26,16 @@ find_package(tensorflowlite_c 1.2 REQUIRED)
 add_executable(classify "{SOURCE.as_posix()}")
 target_link_libraries(classify PRIVATE tensorflowlite_c::tensorflowlite_c)
 """
-SEVEN = ["..####..", "..#####.", ".....##.", "....##..", "..#####.", "...##...", "...#....", "..##...."]
+SEVEN = [
+    "..####..",
+    "..#####.",
+    ".....##.",
+    "....##..",
+    "..#####.",
+    "...##...",
+    "...#....",
+    "..##....",
+]
 
 unix_only = pytest.mark.skipif(sys.platform == "win32", reason="the commands are for Unix")
 
@@ -67,13 +76,20 @@ def test_pkg_config(need, prefix):
     command = [need("pkg-config"), "--cflags", "--libs", "tensorflowlite_c"]
     env = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig")}
     options = shlex.split(subprocess.check_output(command, env=env, text=True))
-    subprocess.run([need("cc"), SOURCE, *options, f"-Wl,-rpath,{prefix}/lib", "-o", "out"], check=True)
+    subprocess.run(
+        [need("cc"), SOURCE, *options, f"-Wl,-rpath,{prefix}/lib", "-o", "out"], check=True
+    )
     assert classify("./out") == b"7\n"
 
 
 @unix_only
 def test_it_has_the_notices_and_none_of_the_users_models(prefix):
-    assert {path.name for path in prefix.iterdir()} == {"include", "lib", "NOTICES.txt", manifest.NAME}
+    assert {path.name for path in prefix.iterdir()} == {
+        "include",
+        "lib",
+        "NOTICES.txt",
+        manifest.NAME,
+    }
 
 
 def test_packing_again_gives_the_same_bytes_and_inspect_reads_it(cli, archive):

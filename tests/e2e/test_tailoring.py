@@ -122,7 +122,9 @@ def test_every_model_agrees_without_xnnpack(runnable):
 
 @pytest.mark.parametrize("name", ["digits", "mobilenet_v2_224_int8", "ssd_mobilenet_v1_uint8"])
 def test_a_corrupted_kernel_fails_even_the_rounding_bound(cli, request, monkeypatch, name):
-    model = resources.EXAMPLE_MODEL if name == "digits" else request.getfixturevalue("runnable")[name]
+    model = (
+        resources.EXAMPLE_MODEL if name == "digits" else request.getfixturevalue("runnable")[name]
+    )
     assert cli("build", "--model", model, "--no-xnnpack").code == 0
     text = Tailor.text
 

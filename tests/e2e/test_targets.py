@@ -8,7 +8,7 @@ import pytest
 from litesmith import manifest, resources, targets
 from litesmith.audit import facts
 from litesmith.verify import launch
-from tests.support import builds, graphs
+from tests.support import builds, graphs, wheels
 
 QUICK = "linux-aarch64"
 NOT_RUNNABLE = ("windows-arm64", "macos-x86_64", "macos-arm64", "macos-universal2")
@@ -36,13 +36,17 @@ def test_an_int8_and_float_build(cli, need, name):
         assert cli("verify", "--require-run").code == 1
     else:
         native = name.endswith("linux-x86_64")
-        assert (stored.evidence, builds.outcomes(built)) == ("ran" if native else "emulated", {"agrees"})
+        assert (stored.evidence, builds.outcomes(built)) == (
+            "ran" if native else "emulated",
+            {"agrees"},
+        )
         assert len(stored.proofs) == (1 if name.startswith("windows") else 2)
         assert all(run.delegated for proof in stored.proofs for run in proof.runs)
     for binary in facts.read(builds.library(built).read_bytes()):
         assert "memcpy" in binary.imports
         assert binary.signature == ("valid" if name.startswith("macos") else "")
-    assert cli("package", "c").code == 0
+    assert cli("package", "c", "wheel").code == 0
+    wheels.assert_publishable(next(Path("dist/packages").glob("*.whl")), name)
     assert cli("audit", "--json", "dist").json()["findings"] == []
 
 
@@ -54,7 +58,12 @@ def test_what_cannot_run_here_says_how_and_can_be_proved_later(cli, need, monkey
         result = cli("build", "--model", resources.EXAMPLE_MODEL, "--target", QUICK)
         assert "inspected only. To prove it, install qemu-user" in result.out
         assert builds.outcomes(Path("dist", QUICK)) == {"not run"}
-        assert cli("build", "--model", resources.EXAMPLE_MODEL, "--target", QUICK, "--require-run").code == 1
+        assert (
+            cli(
+                "build", "--model", resources.EXAMPLE_MODEL, "--target", QUICK, "--require-run"
+            ).code
+            == 1
+        )
     assert cli("verify", "--require-run").code == 0
     stored = manifest.read(Path("dist", QUICK))
     assert (stored.evidence, [proof.cpu for proof in stored.proofs]) == (

@@ -12,7 +12,7 @@ from litesmith.verify.bench import THREADS, Measurement, mean_ratios
 def bench(options: Namespace) -> None:
     settings = config.load(options.config, vars(options))
     outs = [Path(out) for out in (settings.out, *options.also)]
-    results = bench_stage.run(options.paths, outs, options.rounds)
+    results = bench_stage.run(options.paths, outs, options.rounds, as_wheel=options.wheel)
     sizes = {item.runtime: item.size for item in results}
     means = {runtime: mean_ratios(results, runtime) for runtime in sizes}
     peer = results[-1].runtime

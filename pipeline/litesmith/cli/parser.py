@@ -37,7 +37,10 @@ def make() -> Parser:
     _add_require_run(verify)
 
     package = command("package", "shipping:package", "Pack what has been built.")
-    package.add_argument("kinds", nargs="+", choices=["c"], help="c: an archive for each target")
+    package.add_argument("kinds", nargs="+", choices=["c", "wheel"], help="one for each target")
+    package.add_argument(
+        "--project", type=Path, metavar="DIR", help="write the project for cibuildwheel instead"
+    )
     _add_out(package)
 
     audit = command("audit", "shipping:audit", "Look for faults in any library or package.")
@@ -54,6 +57,7 @@ def make() -> Parser:
     bench.add_argument(
         "--also", action="append", default=[], metavar="DIR", help="another output folder to time"
     )
+    bench.add_argument("--wheel", action="store_true", help="time set, invoke and get in Python")
     bench.add_argument("--rounds", type=_positive, default=31, metavar="N", help="default: 31")
     bench.add_argument("--chart", type=Path, metavar="FILE", help="draw size against latency (SVG)")
     _add_json(bench)

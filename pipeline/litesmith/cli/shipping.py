@@ -6,12 +6,20 @@ from litesmith import config, console, documents
 from litesmith.audit import contents, verdict
 from litesmith.audit.policy import dotted
 from litesmith.audit.rules.binaries import glibc_floor
+from litesmith.errors import InputError
 from litesmith.stages import auditing
 from litesmith.stages import package as package_stage
 
 
 def package(options: Namespace) -> None:
-    for path in package_stage.c_archives(config.load(options.config, vars(options))):
+    settings = config.load(options.config, vars(options))
+    if options.project:
+        if options.kinds != ["wheel"]:
+            raise InputError("--project is only for wheels.", "Run `litesmith package wheel`.")
+        package_stage.wheel_project(options.project, settings)
+        console.result(f"Wrote {options.project}. Run cibuildwheel in it.")
+        return
+    for path in package_stage.run(options.kinds, settings):
         console.result(f"{path}: {console.size(path.stat().st_size)}")
 
 

@@ -22,6 +22,8 @@ def step(pool: Pool) -> Step:
     assert found, "zig has changed how it exports these functions"
     skips = (f'\nif (comptime std.mem.eql(u8, name, "{n}")) return;' for n in FROM_THE_C_LIBRARY)
     root = "".join((before, found, "\n@setEvalBranchQuota(1_000_000);", *skips, after))
+    if pool.target.system == "windows":  # COFF will not take the same weak symbol twice.
+        root = root.replace(".strong else .weak", ".strong else .strong")
     names = (f"compiler_rt/{name}" for name in files.walk(lib / "compiler_rt"))
     folder = pool.runner.generated({_ROOT: root, **{n: (lib / n).read_bytes() for n in names}})
     arguments = ["build-obj", f"{folder}/{_ROOT}", *flags.for_zig((), pool.target), "-lc", "-fPIC"]

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from litesmith import resources
+
+_OURS = "litesmith/"
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
 # Not function pointers, definitions, or the C++ helpers that take references.
@@ -19,14 +22,15 @@ class Interface:
     headers: dict[str, bytes]
     functions: tuple[str, ...]
 
-    def visibility_header(self) -> str:
-        """Makes the functions visible. This is the only way to choose exports for Mach-O in zig."""
+    def visibility_files(self) -> dict[str, str | bytes]:
+        """`visibility.h` makes the functions visible: the only way to choose Mach-O exports."""
         includes = (f'#include "{name}"\n' for name in self.entry_points)
         declarations = (
             f'extern "C" __attribute__((visibility("default"))) decltype({name}) {name};\n'
             for name in self.functions
         )
-        return "".join((*includes, *declarations))
+        ours = {name: text for name, text in self.headers.items() if name.startswith(_OURS)}
+        return {"visibility.h": "".join((*includes, *declarations)), **ours}
 
     def version_script(self) -> str:
         names = "".join(f"    {name};\n" for name in self.functions)
@@ -44,7 +48,9 @@ def read(root: Path, entry_points: Sequence[str]) -> Interface:
     while pending:
         name = pending.pop()
         if name not in headers:
-            headers[name] = (root / name).read_bytes()
+            headers[name] = (
+                (resources.BINDINGS / "c" if name.startswith(_OURS) else root) / name
+            ).read_bytes()
             code = _COMMENT.sub("", headers[name].decode())
             pending += _INCLUDE.findall(code)
             functions.update(_DECLARATION.findall(code))

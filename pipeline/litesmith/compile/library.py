@@ -95,14 +95,14 @@ def _objects(pool: Pool, request: Request, main: str, public: Interface) -> dict
     runner.run([*glue, support] + (schema.tool_steps(host) if request.xnnpack else []))
     # The same header with XNNPACK and without, so that both kinds of build share their objects.
     every = interface.read(pool.trees["tensorflow"].path, rules.headers + rules.xnnpack_headers)
-    visibility = runner.generated({"visibility.h": every.visibility_header()})
+    visibility = runner.generated(every.visibility_files())
 
     tailor = Tailor(pool, request.catalog, request.ops)
 
     def step_for(file: File) -> Step:
         extra = []
         if file.group.exports:
-            extra += ["-include", f"{visibility}/visibility.h"]
+            extra += [f"-I{visibility}", "-include", "visibility.h"]
         if file.group.schema:
             extra.append(f"-I{schema.include_folder(host, rules.xnnpack_schema)}")
         return pool.step(file, extra, tailor.text(file))

@@ -5,8 +5,6 @@ from pathlib import Path
 
 from litesmith.workspace import Trees
 
-NAME = "NOTICES.txt"
-
 _INTRODUCTION = """\
 This library was built by Litesmith, whose own code in it is under the Apache License 2.0.
 It may contain code from each of the projects below, whose source is at the address given.

@@ -51,5 +51,5 @@ def load() -> Recipe:
 
 def select(table: ByTrait, target: Slice) -> list[str]:
     """The entries that apply to a slice, the most specific last."""
-    traits = ("all", target.system, target.arch, f"{target.system}-{target.arch}")
+    traits = ("all", target.system, target.libc, target.arch, f"{target.system}-{target.arch}")
     return [entry for trait in traits for entry in table.get(trait, ())]

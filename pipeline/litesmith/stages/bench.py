@@ -1,18 +1,24 @@
 """Benchmarks this machine's builds on models."""
 
+import compileall
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from litesmith import catalog, console, manifest, targets
+from litesmith import archive, catalog, console, files, manifest, targets
+from litesmith.bundle import wheel
+from litesmith.config import Packages, Settings, Wheel
 from litesmith.errors import BuildError, InputError, MissingToolError
 from litesmith.manifest import Manifest
 from litesmith.models import check, locate
-from litesmith.stages import proving
-from litesmith.verify import bench, reference
-from litesmith.verify.bench import Measurement
+from litesmith.stages import proving, wheels
+from litesmith.verify import bench, reference, stopwatch
+from litesmith.verify.bench import Contender, Measurement
 
 
-def run(paths: Sequence[str], outs: Sequence[Path], rounds: int) -> list[Measurement]:
+def run(
+    paths: Sequence[str], outs: Sequence[Path], rounds: int, *, as_wheel: bool
+) -> list[Measurement]:
     if reference.name() is None:
         raise MissingToolError(
             f"{reference.PACKAGE} is not installed.", "Install litesmith[verify]."
@@ -26,16 +32,40 @@ def run(paths: Sequence[str], outs: Sequence[Path], rounds: int) -> list[Measure
     labels = [_label(built) for built in builds.values()]
     if len({*labels}) < len(labels):
         labels = [str(folder) for folder in builds]
-    libraries = {
-        label: folder / "lib" / targets.host().library
-        for label, folder in zip(labels, builds, strict=True)
-    }
     measurements = []
-    with console.progress("Timing models") as progress:
-        for done, model in enumerate(models):
-            progress(done, len(models))
-            measurements += bench.measure(model, libraries, rounds)
+    with tempfile.TemporaryDirectory(prefix="litesmith-") as scratch:
+        contenders = [
+            _wheel(label, folder, built, Path(scratch)) if as_wheel else _library(label, folder)
+            for label, (folder, built) in zip(labels, builds.items(), strict=True)
+        ]
+        contenders.append(bench.peer(as_package=as_wheel))
+        with console.progress("Timing models") as progress:
+            for done, model in enumerate(models):
+                progress(done, len(models))
+                measurements += bench.measure(model, contenders, rounds)
     return measurements
+
+
+def _library(label: str, folder: Path) -> Contender:
+    path = (folder / "lib" / targets.host().library).resolve()
+    return Contender(label, path.stat().st_size, str(path))
+
+
+def _wheel(label: str, folder: Path, built: Manifest, scratch: Path) -> Contender:
+    """Packs and installs a build, under a name of its own so that several can be loaded."""
+    module = f"runtime_{files.short_digest(label)}"
+    settings = Settings(package=Packages(wheel=Wheel(name=module)))
+    wheels.write_project(scratch / f"{module}.project", settings, {folder: built})
+    packed = wheel.build(scratch / f"{module}.project", built.target, scratch)
+    members = archive.walk(packed)
+    for name, content in members.items():
+        files.put(scratch / name, content)
+    compileall.compile_dir(scratch / module, quiet=1)  # As pip would.
+    return Contender(
+        f"{label} ({console.size(packed.stat().st_size)} wheel)",
+        sum(map(len, members.values())),
+        f"{stopwatch.PACKAGE}{scratch / module}",
+    )
 
 
 def _for_this_machine(out: Path) -> tuple[Path, Manifest]:

@@ -91,7 +91,7 @@ def _lay_out(folder: Path, slices: dict[Slice, Built], trees: Trees, tools: Tool
         files.put(folder / "lib" / targets.IMPORT_LIBRARY, built.import_library)
     for name, content in built.interface.headers.items():
         files.put(folder / "include" / name, content)
-    files.put(folder / notices.NAME, notices.text(trees, tools.licences(target)).encode())
+    files.put(folder / manifest.NOTICES, notices.text(trees, tools.licences(target)).encode())
     for item, result in slices.items():
         files.put(folder / PROOF_FOLDER / prove.runner_name(item), result.prover)
 

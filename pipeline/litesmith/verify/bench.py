@@ -5,7 +5,7 @@ import json
 import statistics
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -39,11 +39,24 @@ class Measurement(msgspec.Struct, frozen=True):
     peak_memory: int
 
 
-def measure(model: Model, libraries: Mapping[str, Path], rounds: int) -> list[Measurement]:
-    """One for each library, by its label, and last the peer's."""
-    runtimes = {label: str(path.resolve()) for label, path in libraries.items()}
-    sizes = [*(path.stat().st_size for path in libraries.values()), _peer_size()]
-    runtimes[str(reference.name())] = stopwatch.PEER
+class Contender(msgspec.Struct, frozen=True):
+    label: str
+    size: int
+    runtime: str
+    """As `stopwatch` names it."""
+
+
+def peer(*, as_package: bool) -> Contender:
+    if as_package:
+        installed = (Path(f.locate()) for f in importlib.metadata.files(reference.PACKAGE) or ())
+        size = sum(path.stat().st_size for path in installed if path.is_file())
+        return Contender(str(reference.name()), size, stopwatch.PACKAGE + stopwatch.PEER_MODULE)
+    return Contender(str(reference.name()), _peer_size(), stopwatch.PEER)
+
+
+def measure(model: Model, contenders: Sequence[Contender], rounds: int) -> list[Measurement]:
+    """One for each contender. The last is the peer."""
+    runtimes = [contender.runtime for contender in contenders]
     with tempfile.TemporaryDirectory(prefix="litesmith-") as folder:
         try:
             exchange.write(Path(folder, "inputs"), inputs.seeded(model, main_graph=True)[:1])
@@ -58,19 +71,19 @@ def measure(model: Model, libraries: Mapping[str, Path], rounds: int) -> list[Me
                 raise BuildError(f"{model.path} could not be timed:\n{result.complaint(2)}")
             return json.loads(result.stdout.splitlines()[-1])
 
-        timings = {n: np.array(ask("latency", n, rounds, *runtimes.values())) for n in THREADS}
-        starts = [[ask("first", name) for name in runtimes.values()] for _ in range(_NEW_PROCESSES)]
+        timings = {n: np.array(ask("latency", n, rounds, *runtimes)) for n in THREADS}
+        starts = [[ask("first", name) for name in runtimes] for _ in range(_NEW_PROCESSES)]
     firsts = np.median(starts, axis=0)
     return [
         Measurement(
             model=PurePath(model.path).name,
-            runtime=label,
-            size=sizes[at],
+            runtime=contender.label,
+            size=contender.size,
             latency={n: _latency(samples[at], samples[-1]) for n, samples in timings.items()},
             first_result_ms=float(firsts[at][0] * 1e3),
             peak_memory=int(firsts[at][1]),
         )
-        for at, label in enumerate(runtimes)
+        for at, contender in enumerate(contenders)
     ]
 
 
@@ -80,9 +93,9 @@ def mean_ratios(measurements: list[Measurement], runtime: str) -> dict[int, floa
     return {n: statistics.geometric_mean(item.latency[n].ratio for item in own) for n in THREADS}
 
 
-def _latency(seconds: exchange.Array, peer: exchange.Array) -> Latency:
+def _latency(seconds: exchange.Array, theirs: exchange.Array) -> Latency:
     low, median, high = np.percentile(seconds * 1e3, [25, 50, 75]).tolist()
-    return Latency(median, high - low, float(np.median(seconds / peer)))
+    return Latency(median, high - low, float(np.median(seconds / theirs)))
 
 
 def _peer_size() -> int:

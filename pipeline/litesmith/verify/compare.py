@@ -57,6 +57,12 @@ def compare(
     return Verdict(True, ", ".join(parts) or "identical")
 
 
+def tolerance(wanted: Array, bound: Bound) -> float:
+    """The bound as an absolute difference."""
+    scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1) if wanted.dtype.kind in "fc" else 1
+    return _limit(wanted, bound) * float(scale)
+
+
 def _kind(array: Array) -> str:
     return f"{array.dtype}{list(array.shape)}"
 

@@ -4,10 +4,12 @@
     python -m litesmith.verify.stopwatch latency MODEL INPUTS THREADS ROUNDS RUNTIME...
 
 A runtime is the path of a library, or `peer`. Both kinds are called from this same Python, through
-one foreign call for each inference, so that neither has an overhead that the other lacks.
+one foreign call for each inference, so that neither has an overhead that the other lacks. Or it is
+`package:<name>`, or `package:<folder>/<name>`, whose public API sets, invokes and gets.
 """
 
 import ctypes
+import importlib
 import json
 import re
 import sys
@@ -15,11 +17,14 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from litesmith.verify import exchange
 from litesmith.verify.exchange import Array
 
 PEER = "peer"
+PEER_MODULE = "ai_edge_litert"
+PACKAGE = "package:"
 _SECONDS_PER_TURN = 0.02
 
 Invoke = Callable[[], object]
@@ -50,21 +55,35 @@ def _load_library(path: str, model: str, inputs: Sequence[Array], threads: int) 
     return partial(library.TfLiteInterpreterInvoke, interpreter)
 
 
-def _load_peer(model: str, inputs: Sequence[Array], threads: int) -> Invoke:
-    from ai_edge_litert.interpreter import Interpreter
-
-    interpreter = Interpreter(model_path=model, num_threads=threads)
+def _load_package(
+    path: Path, model: str, inputs: Sequence[Array], threads: int
+) -> tuple[Any, Invoke]:
+    sys.path.append(str(path.parent))
+    interpreter = importlib.import_module(f"{path.name}.interpreter").Interpreter(
+        model_path=model, num_threads=threads
+    )
     interpreter.allocate_tensors()
-    for details, array in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(details["index"], array)
-    interpreter.invoke()
-    return partial(interpreter._interpreter.Invoke)  # Below the checks in its Python wrapper.
+    given = [(d["index"], a) for d, a in zip(interpreter.get_input_details(), inputs, strict=True)]
+    outputs = [details["index"] for details in interpreter.get_output_details()]
+
+    def round_trip() -> None:
+        for index, array in given:
+            interpreter.set_tensor(index, array)
+        interpreter.invoke()
+        for index in outputs:
+            interpreter.get_tensor(index)
+
+    round_trip()
+    return interpreter, round_trip
 
 
 def _load(runtime: str, model: str, inputs: Sequence[Array], threads: int) -> Invoke:
     """Loads the runtime and the model, and runs it once."""
     if runtime == PEER:
-        return _load_peer(model, inputs, threads)
+        interpreter, _ = _load_package(Path(PEER_MODULE), model, inputs, threads)
+        return partial(interpreter._interpreter.Invoke)  # Below the checks in its Python wrapper.
+    if runtime.startswith(PACKAGE):
+        return _load_package(Path(runtime.removeprefix(PACKAGE)), model, inputs, threads)[1]
     return _load_library(runtime, model, inputs, threads)
 
 

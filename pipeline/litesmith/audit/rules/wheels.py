@@ -1,6 +1,7 @@
 """Rules for Python wheels."""
 
 import re
+from collections.abc import Sequence
 from email.parser import BytesHeaderParser
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -13,6 +14,29 @@ from litesmith.audit.rules.binaries import glibc_floor
 
 _TAG = re.compile(r"(manylinux|musllinux|macosx)_(\d+_\d+)_(\w+)|(win|linux)_?(\w+)")
 _SYSTEMS = {"manylinux": "glibc", "musllinux": "musl", "macosx": "macos", "win": "windows"}
+_NAMES = {
+    "linux": {"x86_64": "x86_64", "aarch64": "aarch64", "armv7": "armv7l"},
+    "macos": {"x86_64": "x86_64", "aarch64": "arm64"},
+    "windows": {"x86_64": "amd64", "aarch64": "arm64"},
+}
+
+
+def platform_tags(slices: Sequence[Binary], policy: Policy) -> list[str]:
+    """The tags that are true of a library: the same facts that the rules below check."""
+    first = slices[0]
+    if first.system == "windows":
+        return [f"win_{_NAMES[first.system][first.arch]}"]
+    if first.system == "macos":
+        cpu = "universal2" if slices[1:] else _NAMES[first.system][first.arch]
+        major, minor, *_ = (*max(binary.minimum_os for binary in slices), 0)
+        return [f"macosx_{major}_{minor}_{cpu}"]
+    cpu = _NAMES["linux"][first.arch]
+    if first.system == "musl":
+        return [f"musllinux_1_2_{cpu}"]
+    # Arm has no older tag than this.
+    name = "manylinux_" + dotted(max(glibc_floor(first, policy), (2, 17))).replace(".", "_")
+    aliases = [alias for alias, same in policy.manylinux_aliases.items() if same == name]
+    return sorted(f"{each}_{cpu}" for each in (name, *aliases))
 
 
 def check(contents: Contents, policy: Policy) -> Faults:

@@ -1,0 +1,71 @@
+// What language bindings need and TensorFlow Lite's C API lacks: any subgraph's tensors, signatures
+// by tensor index, a choice of delegates, and errors as text. A session is not thread-safe.
+#ifndef LITESMITH_SESSION_H_
+#define LITESMITH_SESSION_H_
+
+#include <stddef.h>
+
+#include "tensorflow/lite/c/common.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct TfLiteSmithSession TfLiteSmithSession;
+
+enum {
+  kTfLiteSmithWithoutDefaultDelegates = 1,
+  kTfLiteSmithPreserveAllTensors = 2,
+  kTfLiteSmithNoDelegateClustering = 4,
+  kTfLiteSmithCompressZeroPoints = 8,
+};
+
+typedef enum {
+  kTfLiteSmithInputs = 0,
+  kTfLiteSmithOutputs = 1,
+} TfLiteSmithSide;
+
+// What TfLiteSmithInvoke returns.
+enum {
+  kTfLiteSmithFailed = 1,
+  kTfLiteSmithMoved = 2,  // An input or output of the main graph has another address or shape.
+};
+
+// Loads the file at `path`, or if that is null `data`, which must outlive the session.
+// Never returns null. A session that failed has no subgraphs, and can only give its error.
+TfLiteSmithSession* TfLiteSmithCreate(const char* path, const void* data, size_t size, int threads,
+                                      int flags);
+void TfLiteSmithDelete(TfLiteSmithSession* session);
+// What was reported since the last call. It is valid until the next.
+const char* TfLiteSmithTakeError(TfLiteSmithSession* session);
+
+int TfLiteSmithSubgraphCount(TfLiteSmithSession* session);
+// `subgraph` must be in range, here and below.
+int TfLiteSmithTensorCount(TfLiteSmithSession* session, int subgraph);
+// Null if there is none at `index`.
+TfLiteTensor* TfLiteSmithTensor(TfLiteSmithSession* session, int subgraph, int index);
+
+// The main graph's nodes, delegates' included. Null past the last.
+const char* TfLiteSmithNodeName(TfLiteSmithSession* session, int node);
+// The tensors of a node, or with -1 of the main graph. Returns how many `*indices` has.
+int TfLiteSmithTensorIndices(TfLiteSmithSession* session, int node, TfLiteSmithSide side,
+                             const int** indices);
+
+// Both return null past the last.
+const char* TfLiteSmithSignature(TfLiteSmithSession* session, int position, int* subgraph);
+const char* TfLiteSmithSignatureTensor(TfLiteSmithSession* session, const char* key,
+                                       TfLiteSmithSide side, int position, int* tensor);
+
+TfLiteStatus TfLiteSmithAddDelegate(TfLiteSmithSession* session, TfLiteDelegate* delegate);
+TfLiteStatus TfLiteSmithResize(TfLiteSmithSession* session, int subgraph, int index,
+                               const int* shape, int rank, int strict);
+// For a signature, or with null for the main graph.
+TfLiteStatus TfLiteSmithAllocate(TfLiteSmithSession* session, const char* key);
+TfLiteStatus TfLiteSmithResetVariables(TfLiteSmithSession* session);
+int TfLiteSmithInvoke(TfLiteSmithSession* session, int subgraph);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+
+#endif  // LITESMITH_SESSION_H_

@@ -1,0 +1,181 @@
+#include "litesmith/session.h"
+
+#include <cstdarg>
+#include <cstdint>
+#include <cstdio>
+#include <iterator>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tensorflow/lite/core/create_op_resolver.h"
+#include "tensorflow/lite/core/interpreter.h"
+#include "tensorflow/lite/core/interpreter_builder.h"
+#include "tensorflow/lite/core/model_builder.h"
+#include "tensorflow/lite/interpreter_options.h"
+
+namespace {
+
+struct Reporter : tflite::ErrorReporter {
+  std::string text, taken;
+
+  int Report(const char* format, va_list arguments) override {
+    char line[1024];
+    const int length = std::vsnprintf(line, sizeof line, format, arguments);
+    if (text.size() < 16 * sizeof line) text += line;  // Warnings must not pile up for ever.
+    return length;
+  }
+};
+
+struct WithoutDelegates : tflite::MutableOpResolver {
+  explicit WithoutDelegates(const tflite::MutableOpResolver& ops) { AddAll(ops); }
+};
+
+// Changes when the address or the shape of one of a graph's inputs or outputs does.
+uint64_t Layout(tflite::Subgraph& graph) {
+  uint64_t hash = 0;
+  const auto mix = [&hash](uint64_t value) { hash = (hash ^ value) * 0x100000001b3; };
+  for (const std::vector<int>* indices : {&graph.inputs(), &graph.outputs()}) {
+    for (const int index : *indices) {
+      const TfLiteTensor* tensor = graph.tensor(index);
+      if (!tensor || !tensor->dims) continue;
+      mix(reinterpret_cast<uintptr_t>(tensor->data.raw));
+      mix(tensor->dims->size);
+      for (int axis = 0; axis < tensor->dims->size; ++axis) mix(tensor->dims->data[axis]);
+    }
+  }
+  return hash;
+}
+
+}  // namespace
+
+// Each member must outlive those after it.
+struct TfLiteSmithSession {
+  Reporter reporter;
+  std::unique_ptr<tflite::FlatBufferModel> model;
+  std::unique_ptr<tflite::MutableOpResolver> resolver;
+  std::unique_ptr<tflite::Interpreter> interpreter;
+};
+
+TfLiteSmithSession* TfLiteSmithCreate(const char* path, const void* data, size_t size, int threads,
+                                      int flags) {
+  using Model = tflite::FlatBufferModel;
+  auto* session = new TfLiteSmithSession;
+  session->model = path ? Model::VerifyAndBuildFromFile(path, nullptr, &session->reporter)
+                        : Model::VerifyAndBuildFromBuffer(static_cast<const char*>(data), size,
+                                                          nullptr, &session->reporter);
+  if (!session->model) return session;
+  session->resolver = tflite::CreateOpResolver();
+  if (flags & kTfLiteSmithWithoutDefaultDelegates) {
+    session->resolver = std::make_unique<WithoutDelegates>(*session->resolver);
+  }
+  tflite::InterpreterOptions options;
+  options.SetPreserveAllTensors(flags & kTfLiteSmithPreserveAllTensors);
+  options.SetDisableDelegateClustering(flags & kTfLiteSmithNoDelegateClustering);
+  options.SetCompressQuantizationZeroPoints(flags & kTfLiteSmithCompressZeroPoints);
+  tflite::InterpreterBuilder builder(*session->model, *session->resolver, &options);
+  if (builder.SetNumThreads(threads) != kTfLiteOk || builder(&session->interpreter) != kTfLiteOk) {
+    session->interpreter.reset();
+  } else {
+    session->reporter.text.clear();  // Unresolved custom ops are reported again where they matter.
+  }
+  return session;
+}
+
+void TfLiteSmithDelete(TfLiteSmithSession* session) { delete session; }
+
+const char* TfLiteSmithTakeError(TfLiteSmithSession* session) {
+  session->reporter.taken = std::move(session->reporter.text);
+  session->reporter.text.clear();
+  return session->reporter.taken.c_str();
+}
+
+int TfLiteSmithSubgraphCount(TfLiteSmithSession* session) {
+  return session->interpreter ? session->interpreter->subgraphs_size() : 0;
+}
+
+int TfLiteSmithTensorCount(TfLiteSmithSession* session, int subgraph) {
+  return session->interpreter->subgraph(subgraph)->tensors_size();
+}
+
+TfLiteTensor* TfLiteSmithTensor(TfLiteSmithSession* session, int subgraph, int index) {
+  return session->interpreter->subgraph(subgraph)->tensor(index);
+}
+
+const char* TfLiteSmithNodeName(TfLiteSmithSession* session, int node) {
+  const auto* found = session->interpreter->node_and_registration(node);
+  if (!found) return nullptr;
+  const auto code = static_cast<tflite::BuiltinOperator>(found->second.builtin_code);
+  const bool named = code == tflite::BuiltinOperator_CUSTOM && found->second.custom_name;
+  return named ? found->second.custom_name : tflite::EnumNameBuiltinOperator(code);
+}
+
+int TfLiteSmithTensorIndices(TfLiteSmithSession* session, int node, TfLiteSmithSide side,
+                             const int** indices) {
+  const tflite::Interpreter& interpreter = *session->interpreter;
+  if (const auto* found = interpreter.node_and_registration(node)) {
+    const TfLiteIntArray* list = side ? found->first.outputs : found->first.inputs;
+    *indices = list->data;
+    return list->size;
+  }
+  const std::vector<int>& list = side ? interpreter.outputs() : interpreter.inputs();
+  *indices = list.data();
+  return list.size();
+}
+
+const char* TfLiteSmithSignature(TfLiteSmithSession* session, int position, int* subgraph) {
+  const std::vector<const std::string*> keys = session->interpreter->signature_keys();
+  if (static_cast<size_t>(position) >= keys.size()) return nullptr;
+  *subgraph = session->interpreter->GetSubgraphIndexFromSignature(keys[position]->c_str());
+  return keys[position]->c_str();
+}
+
+const char* TfLiteSmithSignatureTensor(TfLiteSmithSession* session, const char* key,
+                                       TfLiteSmithSide side, int position, int* tensor) {
+  const auto& tensors = side ? session->interpreter->signature_outputs(key)
+                             : session->interpreter->signature_inputs(key);
+  if (static_cast<size_t>(position) >= tensors.size()) return nullptr;
+  const auto entry = std::next(tensors.begin(), position);
+  *tensor = entry->second;
+  return entry->first.c_str();
+}
+
+TfLiteStatus TfLiteSmithAddDelegate(TfLiteSmithSession* session, TfLiteDelegate* delegate) {
+  return session->interpreter->ModifyGraphWithDelegate(delegate);
+}
+
+TfLiteStatus TfLiteSmithResize(TfLiteSmithSession* session, int subgraph, int index,
+                               const int* shape, int rank, int strict) {
+  tflite::Subgraph& graph = *session->interpreter->subgraph(subgraph);
+  const std::vector<int> dims(shape, shape + rank);
+  return strict ? graph.ResizeInputTensorStrict(index, dims) : graph.ResizeInputTensor(index, dims);
+}
+
+TfLiteStatus TfLiteSmithAllocate(TfLiteSmithSession* session, const char* key) {
+  if (!key) return session->interpreter->AllocateTensors();
+  auto* runner = session->interpreter->GetSignatureRunner(key);  // Applies the default delegate.
+  return runner ? runner->AllocateTensors() : kTfLiteError;
+}
+
+TfLiteStatus TfLiteSmithResetVariables(TfLiteSmithSession* session) {
+  tflite::Interpreter& interpreter = *session->interpreter;
+  for (const int index : interpreter.variables()) {
+    const TfLiteTensor* tensor = interpreter.tensor(index);
+    if (tensor->bytes && !tensor->data.raw) {
+      TF_LITE_REPORT_ERROR(&session->reporter, "The variables have not been allocated.");
+      return kTfLiteError;
+    }
+  }
+  return interpreter.ResetVariableTensors();
+}
+
+int TfLiteSmithInvoke(TfLiteSmithSession* session, int subgraph) {
+  tflite::Subgraph& main = session->interpreter->primary_subgraph();
+  tflite::Subgraph& graph = *session->interpreter->subgraph(subgraph);
+  const uint64_t before = Layout(main);
+  bool failed = graph.Invoke() != kTfLiteOk;
+  for (const int index : graph.outputs()) {
+    failed = failed || (index >= 0 && graph.EnsureTensorDataIsReadable(index) != kTfLiteOk);
+  }
+  return (failed ? kTfLiteSmithFailed : 0) | (Layout(main) != before ? kTfLiteSmithMoved : 0);
+}

@@ -1,0 +1,98 @@
+"""The PEP 517 backend that packs a built runtime as a wheel, for Litesmith and for cibuildwheel.
+
+It reads `project.json` and `runtimes/<target>/`, and uses only the standard library.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import platform
+import re
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+from typing import Any
+
+_HERE = Path(__file__).resolve().parent
+_SOURCES = "litesmith_runtime"
+
+_METADATA = """\
+Metadata-Version: 2.4
+Name: {name}
+Version: {version}
+Summary: The TensorFlow Lite (LiteRT) {tensorflow} runtime
+License-File: NOTICES.txt
+Classifier: Programming Language :: Python :: 3 :: Only
+Classifier: Topic :: Scientific/Engineering :: Artificial Intelligence
+Classifier: Typing :: Typed
+Requires-Python: >=3.9
+Requires-Dist: numpy>=1.19.3
+Description-Content-Type: text/markdown
+
+The TensorFlow Lite (LiteRT) runtime, with the API of `ai-edge-litert` and `tflite-runtime`.
+
+```python
+from {module}.interpreter import Interpreter
+```
+"""
+
+
+def this_target() -> str:
+    """The target of the Python that is running, or that cibuildwheel has told it to build for."""
+    system, *_, cpu = sysconfig.get_platform().split("-")
+    if system != "linux":
+        return f"{'macos' if system == 'macosx' else 'windows'}-{cpu.replace('amd64', 'x86_64')}"
+    if cpu.startswith(("arm", "aarch64")) and sys.maxsize < 2**32:
+        cpu = "armv7"
+    return f"{'linux' if platform.libc_ver()[0] == 'glibc' else 'musllinux'}-{cpu}"
+
+
+def build_wheel(
+    wheel_directory: str,
+    config_settings: dict[str, Any] | None = None,
+    metadata_directory: str | None = None,
+) -> str:
+    project = json.loads((_HERE / "project.json").read_text(encoding="utf-8"))
+    target = (config_settings or {}).get("target") or this_target()
+    if target not in project["tags"]:
+        raise SystemExit(f"There is no runtime for {target}. Build that target first.")
+    module, version, platforms = project["module"], project["version"], project["tags"][target]
+    stem = f"{re.sub(r'[-_.]+', '_', project['name']).lower()}-{version}"
+
+    members = {
+        f"{module}/{path.relative_to(folder).as_posix()}": path.read_bytes()
+        for folder in (_HERE / _SOURCES, _HERE / "runtimes" / target)
+        for path in folder.rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    members = dict(sorted(members.items()))
+    first = f"{module}/__init__.py"
+    members[first] = members[first].replace(b'"0.0.0"', json.dumps(version).encode())
+    tags = "".join(f"Tag: py3-none-{tag}\n" for tag in platforms)
+    info = f"{stem}.dist-info"
+    members[f"{info}/licenses/NOTICES.txt"] = members.pop(f"{module}/NOTICES.txt")
+    members[f"{info}/METADATA"] = _METADATA.format(**project).encode()
+    members[f"{info}/WHEEL"] = (
+        f"Wheel-Version: 1.0\nGenerator: litesmith\nRoot-Is-Purelib: false\n{tags}".encode()
+    )
+    rows = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in members.items()]
+    members[f"{info}/RECORD"] = "".join([*rows, f"{info}/RECORD,,\n"]).encode()
+
+    name = f"{stem}-py3-none-{'.'.join(platforms)}.whl"
+    with zipfile.ZipFile(Path(wheel_directory, name), "w") as wheel:
+        for member, data in members.items():
+            entry = zipfile.ZipInfo(member)  # Its date is fixed by default.
+            entry.create_system, entry.external_attr = 3, 0o100644 << 16
+            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED, 9)
+    return name
+
+
+def build_sdist(sdist_directory: str, config_settings: dict[str, Any] | None = None) -> str:
+    raise SystemExit("The runtime has no sdist. Its source is built by Litesmith.")
+
+
+def _digest(data: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()

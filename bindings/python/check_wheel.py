@@ -1,0 +1,40 @@
+"""Runs the build's models on the installed wheel. It is cibuildwheel's test command.
+
+python check_wheel.py PROJECT
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+
+def main(folder: Path) -> None:
+    project = json.loads((folder / "project.json").read_text(encoding="utf-8"))
+    runtime = importlib.import_module(f"{project['module']}.interpreter")
+    for check in project["checks"]:
+        interpreter = runtime.Interpreter(model_path=folder / check["model"])
+        arrays = np.load(folder / check["arrays"])
+        inputs = {name: arrays[f"in {name}"] for name in check["inputs"]}
+        if check["signature"]:
+            outputs = interpreter.get_signature_runner(check["signature"])(**inputs)
+        else:
+            interpreter.allocate_tensors()
+            for position, details in enumerate(interpreter.get_input_details()):
+                interpreter.set_tensor(details["index"], inputs[str(position)])
+            interpreter.invoke()
+            found = enumerate(interpreter.get_output_details())
+            outputs = {str(at): interpreter.get_tensor(details["index"]) for at, details in found}
+        for name, tolerance in check["tolerances"].items():
+            actual, expected = outputs[name].astype(complex), arrays[f"out {name}"].astype(complex)
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
+    compared = sum(bool(check["tolerances"]) for check in project["checks"])
+    sys.stdout.write(f"Ran {len(project['checks'])} models, and {compared} were compared.\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,113 @@
+"""The runtime library, and the C structures that are read from it."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from ctypes import POINTER, Structure, c_bool, c_char_p, c_float, c_int, c_size_t, c_void_p
+
+# From litesmith/session.h.
+WITHOUT_DEFAULT_DELEGATES, PRESERVE_ALL_TENSORS, NO_CLUSTERING, COMPRESS_ZERO_POINTS = 1, 2, 4, 8
+INPUTS, OUTPUTS = 0, 1
+FAILED, MOVED = 1, 2
+
+# From tensorflow/lite/core/c/common.h.
+READ_ONLY, DYNAMIC = 1, 4
+AFFINE, BLOCKWISE = 1, 2
+
+
+class TfLiteQuantizationParams(Structure):
+    _fields_ = (("scale", c_float), ("zero_point", c_int))
+
+
+class TfLiteQuantization(Structure):
+    _fields_ = (("type", c_int), ("params", c_void_p))
+
+
+class TfLiteAffineQuantization(Structure):
+    _fields_ = (("scale", c_void_p), ("zero_point", c_void_p), ("quantized_dimension", c_int))
+
+
+class TfLiteBlockwiseQuantization(Structure):
+    _fields_ = (
+        ("scale", c_int),
+        ("zero_point", c_int),
+        ("blocksize", c_int),
+        ("quantized_dimension", c_int),
+    )
+
+
+class TfLiteDimensionMetadata(Structure):
+    _fields_ = (
+        ("format", c_int),
+        ("dense_size", c_int),
+        ("array_segments", c_void_p),
+        ("array_indices", c_void_p),
+    )
+
+
+class TfLiteSparsity(Structure):
+    _fields_ = (
+        ("traversal_order", c_void_p),
+        ("block_map", c_void_p),
+        ("dim_metadata", POINTER(TfLiteDimensionMetadata)),
+        ("dim_metadata_size", c_int),
+    )
+
+
+class TfLiteTensor(Structure):
+    _fields_ = (
+        ("type", c_int),
+        ("data", c_void_p),
+        ("dims", c_void_p),
+        ("params", TfLiteQuantizationParams),
+        ("allocation_type", c_int),
+        ("bytes", c_size_t),
+        ("allocation", c_void_p),
+        ("name", c_char_p),
+        ("delegate", c_void_p),
+        ("buffer_handle", c_int),
+        ("data_is_stale", c_bool),
+        ("is_variable", c_bool),
+        ("quantization", TfLiteQuantization),
+        ("sparsity", POINTER(TfLiteSparsity)),
+        ("dims_signature", c_void_p),
+    )
+
+
+_SESSION, _INTS = c_void_p, POINTER(c_int)
+_PROTOTYPES: dict[str, tuple[type | None, tuple[type, ...]]] = {
+    "TfLiteSmithCreate": (_SESSION, (c_char_p, c_char_p, c_size_t, c_int, c_int)),
+    "TfLiteSmithDelete": (None, (_SESSION,)),
+    "TfLiteSmithTakeError": (c_char_p, (_SESSION,)),
+    "TfLiteSmithSubgraphCount": (c_int, (_SESSION,)),
+    "TfLiteSmithTensorCount": (c_int, (_SESSION, c_int)),
+    "TfLiteSmithTensor": (POINTER(TfLiteTensor), (_SESSION, c_int, c_int)),
+    "TfLiteSmithNodeName": (c_char_p, (_SESSION, c_int)),
+    "TfLiteSmithTensorIndices": (c_int, (_SESSION, c_int, c_int, POINTER(_INTS))),
+    "TfLiteSmithSignature": (c_char_p, (_SESSION, c_int, _INTS)),
+    "TfLiteSmithSignatureTensor": (c_char_p, (_SESSION, c_char_p, c_int, c_int, _INTS)),
+    "TfLiteSmithAddDelegate": (c_int, (_SESSION, c_void_p)),
+    "TfLiteSmithResize": (c_int, (_SESSION, c_int, c_int, _INTS, c_int, c_int)),
+    "TfLiteSmithAllocate": (c_int, (_SESSION, c_char_p)),
+    "TfLiteSmithResetVariables": (c_int, (_SESSION,)),
+    "TfLiteSmithInvoke": (c_int, (_SESSION, c_int)),
+    "TfLiteTensorRealloc": (c_int, (c_size_t, POINTER(TfLiteTensor))),
+    "TfLiteTypeGetName": (c_char_p, (c_int,)),
+}
+
+
+def _load() -> ctypes.CDLL:
+    suffix = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
+    # Not pathlib, whose import would take longer than everything else here.
+    folder = os.path.dirname(os.path.abspath(__file__))
+    # A CDLL, unlike a PyDLL, releases the GIL for each call.
+    loaded = ctypes.CDLL(os.path.join(folder, "lib", f"libtensorflowlite_c.{suffix}"))
+    for name, (result, arguments) in _PROTOTYPES.items():
+        function = getattr(loaded, name)
+        function.restype, function.argtypes = result, arguments
+    return loaded
+
+
+library = _load()

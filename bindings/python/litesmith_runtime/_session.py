@@ -1,0 +1,220 @@
+"""One loaded model. Every call into the runtime is checked here, so that none can crash it."""
+
+from __future__ import annotations
+
+import _thread
+import ctypes
+import itertools
+import operator
+import os
+import sys
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import _native, _tensors
+from ._native import TfLiteTensor, library
+
+if TYPE_CHECKING:
+    from ._tensors import Array
+
+_MAX_INT = 2**31 - 1
+_MAX_TENSOR_BYTES = min(sys.maxsize, 2**40)
+
+
+class Signature(NamedTuple):
+    subgraph: int
+    inputs: dict[str, int]
+    outputs: dict[str, int]
+
+
+class _Lease:
+    """Lives as long as an array from `tensor()` does, and keeps that array's memory alive."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        session.leases.add(id(self))
+
+    def __del__(self) -> None:
+        self._session.leases.discard(id(self))
+
+
+class Session:
+    def __init__(self, path: str | None, content: bytes | None, threads: int, flags: int) -> None:
+        self._delete = library.TfLiteSmithDelete  # Modules may be gone when Python exits.
+        self._handle = None
+        if path is not None and "\0" in path:
+            raise ValueError(f"Could not open {path!r}.")
+        if path is not None and sys.platform == "win32" and not path.isascii():
+            with open(path, "rb") as stream:  # The runtime would use the ANSI code page.
+                path, content = None, stream.read()
+        self._content = content
+        self._delegates: list[object] = []
+        # Calls release the GIL, and the runtime does not expect two threads at once.
+        self.lock = _thread.RLock()
+        self.leases: set[int] = set()
+        self._views: dict[int, Array] = {}
+        """The main graph's inputs and outputs, for as long as they stay where they are."""
+        encoded = None if path is None else os.fsencode(path)
+        created = library.TfLiteSmithCreate(encoded, content, len(content or b""), threads, flags)
+        self._handle = ctypes.c_void_p(created)
+        self.subgraphs: int = library.TfLiteSmithSubgraphCount(self._handle)
+        if not self.subgraphs:
+            raise ValueError(self._error())
+        self.inputs, self.outputs = (
+            self.indices(-1, _native.INPUTS),
+            self.indices(-1, _native.OUTPUTS),
+        )
+        self.signatures = self._read_signatures()
+
+    def __del__(self) -> None:
+        if self._handle:  # Before the delegates and the content, which it uses to the end.
+            self._delete(self._handle)
+
+    def __reduce__(self) -> str:
+        raise TypeError("An interpreter cannot be copied or pickled.")
+
+    def add_delegate(self, owner: object, pointer: int) -> None:
+        self._delegates.append(owner)
+        self._change(library.TfLiteSmithAddDelegate, pointer)
+
+    def allocate(self, key: str | None = None) -> None:
+        self._change(library.TfLiteSmithAllocate, None if key is None else os.fsencode(key))
+
+    def resize(self, subgraph: int, index: int, shape: object, strict: bool) -> None:
+        sizes = np.array(shape, dtype=np.int32)
+        if sizes.ndim != 1:
+            raise ValueError(f"Shape should be 1D instead of {sizes.ndim}.")
+        # The runtime does not survive an allocation that fails.
+        if sizes.min(initial=0) < 0 or 16 * sizes.prod(dtype=float) > _MAX_TENSOR_BYTES:
+            raise RuntimeError(f"Cannot resize tensor {index} to {sizes.tolist()}.")
+        array = (ctypes.c_int * sizes.size)(*sizes.tolist())
+        self._change(
+            library.TfLiteSmithResize, subgraph, _int(index), array, sizes.size, bool(strict)
+        )
+
+    def reset_variables(self) -> None:
+        with self.lock:
+            if library.TfLiteSmithResetVariables(self._handle):
+                raise RuntimeError(self._error())
+
+    def invoke(self, subgraph: int) -> None:
+        with self.lock:
+            if self.leases:
+                raise _in_use()
+            if result := library.TfLiteSmithInvoke(self._handle, subgraph):
+                self._views.clear()
+                if result & _native.FAILED:
+                    raise RuntimeError(self._error())
+
+    def set(self, subgraph: int, index: int, value: Any) -> None:
+        with self.lock:
+            view = None if subgraph else self._views.get(index)
+            if (
+                view is not None
+                and type(value) is np.ndarray
+                and value.dtype is view.dtype
+                and value.shape == view.shape
+            ):
+                view[...] = value
+                return
+            tensor = self._tensor(subgraph, index)
+            _tensors.write(tensor, index, value)
+            self._remember(subgraph, index, tensor)
+
+    def get(self, subgraph: int, index: int) -> Any:
+        with self.lock:
+            view = None if subgraph else self._views.get(index)
+            if view is not None:
+                return view.copy()
+            tensor = self._tensor(subgraph, index)
+            value = _tensors.read(tensor)
+            self._remember(subgraph, index, tensor)
+            return value
+
+    def lend(self, index: int) -> Array:
+        with self.lock:
+            return _tensors.view(self._tensor(0, index), _Lease(self))
+
+    def details(self, subgraph: int, index: int) -> dict[str, Any]:
+        with self.lock:
+            tensor = self._tensor(subgraph, index)
+            return _tensors.details(tensor, index, lambda other: self._tensor(subgraph, other))
+
+    def tensor_count(self, subgraph: int) -> int:
+        if not 0 <= _int(subgraph) < self.subgraphs:
+            raise ValueError(f"Invalid subgraph index {subgraph}: the model has {self.subgraphs}.")
+        with self.lock:
+            return int(library.TfLiteSmithTensorCount(self._handle, _int(subgraph)))
+
+    def node_names(self) -> list[str]:
+        with self.lock:
+            names = (library.TfLiteSmithNodeName(self._handle, n) for n in itertools.count())
+            return [name.decode(errors="replace") for name in iter(names.__next__, None)]
+
+    def indices(self, node: int, side: int) -> list[int]:
+        with self.lock:
+            values = ctypes.POINTER(ctypes.c_int)()
+            count = library.TfLiteSmithTensorIndices(self._handle, node, side, values)
+            return [values[at] for at in range(count)]
+
+    def _read_signatures(self) -> dict[str, Signature]:
+        def listing(function: Any, *arguments: object) -> dict[str, int]:
+            found: dict[str, int] = {}
+            number = ctypes.c_int()
+            for position in itertools.count():
+                if (name := function(self._handle, *arguments, position, number)) is None:
+                    break
+                found[os.fsdecode(name)] = number.value
+            return found
+
+        def tensors(key: str, side: int) -> dict[str, int]:
+            return listing(library.TfLiteSmithSignatureTensor, os.fsencode(key), side)
+
+        return {
+            key: Signature(subgraph, tensors(key, _native.INPUTS), tensors(key, _native.OUTPUTS))
+            for key, subgraph in listing(library.TfLiteSmithSignature).items()
+            if 0 <= subgraph < self.subgraphs
+        }
+
+    def _tensor(self, subgraph: int, index: int) -> TfLiteTensor:
+        count = self.tensor_count(subgraph)
+        if not 0 <= _int(index) < count:
+            raise ValueError(f"Invalid tensor index {index} exceeds max tensor index {count}")
+        tensor: TfLiteTensor = library.TfLiteSmithTensor(self._handle, _int(subgraph), _int(index))[
+            0
+        ]
+        return tensor
+
+    def _remember(self, subgraph: int, index: int, tensor: TfLiteTensor) -> None:
+        watched = not subgraph and (index in self.inputs or index in self.outputs)
+        stays = tensor.allocation_type not in (_native.READ_ONLY, _native.DYNAMIC)
+        if watched and stays and _tensors.is_viewable(tensor) and _tensors.shape(tensor):
+            self._views[index] = _tensors.view(tensor)
+
+    def _change(self, function: Any, *arguments: object) -> None:
+        """Calls something that may move tensors."""
+        with self.lock:
+            if self.leases:
+                raise _in_use()
+            self._views.clear()
+            if function(self._handle, *arguments):
+                raise RuntimeError(self._error())
+
+    def _error(self) -> str:
+        return str(library.TfLiteSmithTakeError(self._handle).decode(errors="replace"))
+
+
+def _int(value: Any) -> int:
+    """ctypes would silently wrap a number that a C int cannot hold."""
+    number = operator.index(value)
+    if abs(number) > _MAX_INT:
+        raise TypeError(f"{number} is too large for an index.")
+    return number
+
+
+def _in_use() -> RuntimeError:
+    return RuntimeError(
+        "There is at least 1 reference to internal data in the interpreter, as an array from "
+        "tensor() or a slice of one. Keep the function that tensor() returns, not the array."
+    )

@@ -1,0 +1,56 @@
+"""Wheels: a project around built runtimes, which `bindings/python/backend.py` packs."""
+
+import runpy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from packaging.version import InvalidVersion, Version
+
+from litesmith import documents, files, manifest, resources, targets
+from litesmith.config import Settings
+from litesmith.errors import InputError
+from litesmith.manifest import Manifest
+
+PROJECT_FILE = "project.json"
+
+
+def write_project(
+    folder: Path,
+    settings: Settings,
+    builds: Mapping[Path, Manifest],
+    tags: Mapping[str, Sequence[str]],
+    checks: Sequence[object],
+) -> None:
+    try:
+        version = str(Version(settings.version))
+    except InvalidVersion:
+        raise InputError(
+            f"{settings.version} cannot be a wheel's version.", "Use one like 1.2.0 or 1.2.0-rc.1."
+        ) from None
+    sources = resources.BINDINGS / "python"
+    for name in files.walk(sources):
+        if "__pycache__" not in name:
+            files.put(folder / name, (sources / name).read_bytes())
+    for source, built in builds.items():
+        runtime = folder / "runtimes" / built.target
+        library = f"lib/{targets.named(built.target).library}"
+        for name in (library, manifest.NOTICES):
+            files.put(runtime / name, (source / name).read_bytes())
+        # The wheel has no headers, and keeps its notices in .dist-info.
+        shipped = tuple(file for file in built.files if file.path == library)
+        manifest.write(runtime, msgspec.structs.replace(built, files=shipped))
+    project = {
+        "name": settings.package.wheel.name,
+        "module": settings.package.wheel.module_name(),
+        "version": version,
+        "tensorflow": next(iter(builds.values())).tensorflow,
+        "tags": tags,
+        "checks": checks,
+    }
+    files.write(folder / PROJECT_FILE, documents.to_json(project))
+
+
+def build(project: Path, target: str, folder: Path) -> Path:
+    backend = runpy.run_path(str(project / "backend.py"))
+    return folder / str(backend["build_wheel"](str(folder), {"target": target}))

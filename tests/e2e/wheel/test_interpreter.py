@@ -1,0 +1,174 @@
+"""What cannot be compared with `ai-edge-litert`, mostly because it would crash."""
+
+import copy
+import ctypes
+import gc
+import importlib
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from litesmith import resources, targets
+from litesmith.compile import flags, toolchain
+from tests.support import binaries, graphs
+
+DELEGATE = """
+#include <stdlib.h>
+#include <string.h>
+#include "tensorflow/lite/c/common.h"
+#define EXPORT __attribute__((visibility("default")))
+
+EXPORT int destroyed;
+EXPORT int (*probe)(void);
+
+static TfLiteStatus invoke(TfLiteContext* context, TfLiteNode* node) {
+  context->tensors[node->outputs->data[0]].data.f[0] = probe ? probe() : 42;
+  return kTfLiteOk;
+}
+
+static TfLiteStatus take_everything(TfLiteContext* context, TfLiteDelegate* self) {
+  static const TfLiteRegistration kernel = {.invoke = invoke, .custom_name = "Test"};
+  static int first_node[] = {1, 0};
+  return context->ReplaceNodeSubsetsWithDelegateKernels(
+      context, kernel, (TfLiteIntArray*)first_node, self);
+}
+
+EXPORT TfLiteDelegate* tflite_plugin_create_delegate(char** keys, char** values, size_t count,
+                                                     void (*report)(const char*)) {
+  if (count && !strcmp(keys[0], "fail")) return report(values[0]), NULL;
+  TfLiteDelegate* delegate = calloc(1, sizeof *delegate);
+  delegate->Prepare = take_everything;
+  return delegate;
+}
+
+EXPORT void tflite_plugin_destroy_delegate(TfLiteDelegate* delegate) {
+  ++destroyed;
+  free(delegate);
+}
+"""
+
+
+def allocated(ours, graph=None, **options):
+    content = graph.bytes() if graph else resources.EXAMPLE_MODEL.read_bytes()
+    interpreter = ours.Interpreter(model_content=content, **options)
+    interpreter.allocate_tensors()
+    return interpreter
+
+
+@pytest.fixture
+def plugin(full):
+    path = Path(targets.host().library).resolve()
+    path.write_bytes(binaries.library(targets.host().triple, DELEGATE, f"-I{full / 'include'}"))
+    return path
+
+
+def test_mirrored_structures_match_the_c_headers(ours, full):
+    native = importlib.import_module("litesmith_runtime._native")
+    lines = ['#include <stddef.h>\n#include "litesmith/session.h"']
+    for kind in vars(native).values():
+        if isinstance(kind, type) and kind.__name__.startswith("TfLite"):
+            lines.append(f"_Static_assert(sizeof({kind.__name__}) == {ctypes.sizeof(kind)});")
+            for name, _ in kind._fields_:
+                offset = getattr(kind, name).offset
+                lines.append(f"_Static_assert(offsetof({kind.__name__}, {name}) == {offset});")
+    constants = {"MmapRo": native.READ_ONLY, "Dynamic": native.DYNAMIC, "SmithMoved": native.MOVED}
+    lines += (f"_Static_assert(kTfLite{name} == {value});" for name, value in constants.items())
+    assert len(lines) > 40
+    Path("layout.c").write_text("\n".join(lines))
+    command = [toolchain.find().zig, "cc", *flags.for_zig((), targets.host()), "-std=c23", "-c"]
+    subprocess.run([*command, "-I", full / "include", "layout.c"], check=True)
+
+
+def test_an_external_delegate_runs_and_outlives_its_interpreter(ours, plugin):
+    destroyed = ctypes.c_int.in_dll(ctypes.CDLL(str(plugin)), "destroyed")
+    with pytest.raises(ValueError, match=r"Failed to load delegate from .*\nno device"):
+        ours.load_delegate(plugin, {"fail": "no device"})
+    interpreter = allocated(
+        ours, graphs.one_op("TANH"), experimental_delegates=[ours.load_delegate(plugin)]
+    )
+    interpreter.invoke()
+    assert (interpreter.get_tensor(1)[0, 0], destroyed.value) == (42, 0)
+    del interpreter
+    assert destroyed.value == 1
+
+
+def test_invoke_releases_the_gil(ours, plugin):
+    holds_the_gil = ctypes.pythonapi.PyGILState_Check
+    address = ctypes.cast(holds_the_gil, ctypes.c_void_p).value
+    ctypes.c_void_p.in_dll(ctypes.CDLL(str(plugin)), "probe").value = address
+    interpreter = allocated(
+        ours, graphs.one_op("TANH"), experimental_delegates=[ours.load_delegate(plugin)]
+    )
+    interpreter.invoke()
+    assert (holds_the_gil(), interpreter.get_tensor(1)[0, 0]) == (1, 0)
+
+
+def test_threads_that_share_an_interpreter_take_turns(ours):
+    runner = allocated(ours).get_signature_runner()
+    images = np.random.default_rng(0).integers(-128, 127, (40, 1, 8, 8, 1), np.int8)
+    batches = [np.repeat(image, 1 + at % 5, 0) for at, image in enumerate(images)]
+
+    def classify(batch):
+        return runner(image=batch)["probabilities"].tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(classify, batches)) == list(map(classify, batches))
+
+
+def test_an_array_keeps_its_memory_alive(ours):
+    view = allocated(ours).tensor(0)()
+    gc.collect()
+    others = [allocated(ours) for _ in range(5)]
+    for other in others:
+        other.tensor(0)()[...] = 1
+    view[...] = 7
+    assert [other.get_tensor(0).max() for other in others] == [1] * 5
+
+
+def test_an_output_that_changes_its_size_is_never_stale(ours):
+    graph = graphs.Graph()
+    found = graph.op("WHERE", [graph.input((64,), "bool")], graph.tensor((1, 1), "int64"))
+    result = graph.op("NEG", [found], graph.output((1, 1), "int64"))
+    interpreter = allocated(ours, graph)
+    for count in (1, 64, 0, 3):
+        interpreter.set_tensor(0, np.arange(64) < count)
+        interpreter.invoke()
+        assert interpreter.get_tensor(result).ravel().tolist() == [-n for n in range(count)]
+
+
+def test_wrong_use_raises(ours):
+    interpreter = ours.Interpreter(model_path=resources.EXAMPLE_MODEL)
+    interpreter.allocate_tensors()
+    weights = next(d["index"] for d in interpreter.get_tensor_details() if "weights" in d["name"])
+    with pytest.raises(ValueError, match="constant"):
+        interpreter.set_tensor(weights, interpreter.get_tensor(weights))
+    with pytest.raises(ValueError, match="read-only"):
+        interpreter.tensor(weights)()[...] = 0
+    for shape in ([1, -8, 8, 1], [2**30] * 4):
+        with pytest.raises(RuntimeError, match="Cannot resize"):
+            interpreter.resize_tensor_input(0, shape)
+    with pytest.raises(RuntimeError):
+        interpreter.resize_tensor_input(weights, [1])
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.deepcopy(interpreter)
+    held = interpreter.tensor(0)()
+    with pytest.raises(RuntimeError, match="reference to internal data"):
+        interpreter.get_signature_runner()(image=np.repeat(held, 9, 0))
+    with pytest.raises(ValueError, match="only be copied"):
+        ours.Interpreter(model_content=graphs.one_op("SHAPE", "string").bytes()).tensor(0)()
+    with pytest.raises(ValueError, match="custom-ops"):
+        ours.InterpreterWithCustomOps(["register"], model_path=resources.EXAMPLE_MODEL)
+
+
+def test_errors_carry_the_runtimes_message(ours):
+    with pytest.raises(RuntimeError, match="unresolved custom op: Mystery"):
+        allocated(ours, graphs.one_op("Mystery", custom=True))
+    interpreter = allocated(ours)
+    interpreter.resize_tensor_input(0, [1, 8])
+    with pytest.raises(RuntimeError, match="failed to prepare"):
+        interpreter.allocate_tensors()
+    with pytest.raises(RuntimeError):
+        interpreter.invoke()

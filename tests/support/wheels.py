@@ -1,0 +1,43 @@
+"""Other people's tools, as judges of our wheels."""
+
+import subprocess
+import sys
+
+# What pip calls a machine of each target, at the target's minimum OS.
+PLATFORMS = {
+    "linux-x86_64": ["manylinux2014_x86_64"],
+    "linux-aarch64": ["manylinux2014_aarch64"],
+    "linux-armv7": ["manylinux2014_armv7l"],
+    "musllinux-x86_64": ["musllinux_1_2_x86_64"],
+    "musllinux-aarch64": ["musllinux_1_2_aarch64"],
+    "windows-x86_64": ["win_amd64"],
+    "windows-arm64": ["win_arm64"],
+    "macos-x86_64": ["macosx_11_0_x86_64"],
+    "macos-arm64": ["macosx_11_0_arm64"],
+    "macos-universal2": ["macosx_11_0_x86_64", "macosx_11_0_arm64"],
+}
+
+
+def module(name, *arguments):
+    command = [sys.executable, "-m", name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def pip_selects(wheel, platform, python="3.9"):
+    options = ["--no-index", "--no-deps", "--only-binary=:all:", "--find-links", wheel.parent]
+    options += [f"--platform={platform}", f"--python-version={python}", "--dest", "selected"]
+    return wheel.name in module("pip", "download", *options, "litesmith-runtime").stdout
+
+
+def assert_publishable(wheel, target):
+    for check in (
+        module("twine", "check", "--strict", wheel),
+        module("check_wheel_contents", wheel),
+    ):
+        assert check.returncode == 0, check.stdout + check.stderr
+    if target.startswith("linux") and sys.platform == "linux":
+        tag = PLATFORMS[target][0].replace("2014", "_2_17")
+        shown = " ".join(module("auditwheel", "show", wheel).stdout.split())
+        assert f'is consistent with the following platform tag: "{tag}"' in shown
+    assert all(pip_selects(wheel, platform) for platform in PLATFORMS[target])
+    assert not pip_selects(wheel, "manylinux2014_s390x")
