@@ -2,6 +2,7 @@
 
 import argparse
 import platform
+import shutil
 from pathlib import Path
 
 import nox
@@ -69,6 +70,7 @@ def wheels_tested(session: nox.Session) -> None:
     """Build and test wheels with cibuildwheel. Its CIBW_* variables choose which."""
     session.install("cibuildwheel>=4.4,<5")
     project = Path(session.create_tmp(), "project").resolve()
+    shutil.rmtree(project, ignore_errors=True)
     litesmith(session, "package", "wheel", "--project", str(project))
     packages = packages_folder(session)
     with session.chdir(project):

@@ -1,6 +1,7 @@
 """Settings: `litesmith.toml`, or `[tool.litesmith]` in `pyproject.toml`. A flag overrides them."""
 
 import keyword
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -162,4 +163,4 @@ def _tidy_text(value: Any, folder: Path | None) -> Any:
             "Give a path, with forward slashes or in 'single quotes'.",
         )
     # Settings are shared between systems, so a Windows path must work on the others.
-    return str(folder / Path(value.strip().replace("\\", "/")).expanduser())
+    return str(folder / os.path.expanduser(value.strip().replace("\\", "/")))  # noqa: PTH111

@@ -15,6 +15,8 @@ from litesmith.errors import InputError
 
 MAX_BYTES = 4 * 1024 * 1024
 
+_PLAIN_NAME = "a plain name or version, in ASCII and without spaces - at"
+
 T = TypeVar("T")
 
 
@@ -50,7 +52,8 @@ def convert(data: object, kind: type[T], origin: object, remedy: str = "Correct 
     try:
         return msgspec.convert(data, kind)
     except msgspec.ValidationError as error:
-        raise InputError(f"{origin}: {str(error).replace('`$.', '`')}.", remedy) from None
+        cause = re.sub(r"`str` matching regex .* - at", _PLAIN_NAME, str(error)).replace("`$.", "`")
+        raise InputError(f"{origin}: {cause}.", remedy) from None
 
 
 def bundled(name: str, kind: type[T]) -> T:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from litesmith.errors import InputError
+
 
 def sha256(path: Path) -> str:
     with path.open("rb") as stream:
@@ -37,6 +39,8 @@ def write(path: Path, content: str | bytes) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a name for a new file, which becomes `path` if the block succeeds."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder.", "Name a file.")
     temporary = _temporary_name(path)
     try:
         yield temporary
@@ -64,7 +68,12 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         previous = _temporary_name(path)
         if path.exists():
             path.rename(previous)
-        folder.rename(path)
+        try:
+            folder.rename(path)
+        except BaseException:
+            if previous.exists():
+                previous.rename(path)
+            raise
         remove_tree(previous)
 
 
@@ -77,5 +86,6 @@ def remove_tree(root: Path) -> None:
 
 
 def _temporary_name(path: Path) -> Path:
+    path = path.absolute()
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.tmp")

@@ -8,7 +8,7 @@ import itertools
 import operator
 import os
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._tensors import Array
 
 _MAX_INT = 2**31 - 1
+_MAX_XNNPACK_RANK = 6
 _MAX_TENSOR_BYTES = min(sys.maxsize, 2**40)
 
 
@@ -40,6 +41,10 @@ class _Lease:
 
 
 class Session:
+    # By session. They are held from outside it, because the garbage collector finalises a cycle's
+    # members in any order, and a delegate must outlive the interpreter that uses it.
+    _delegates: ClassVar[dict[int, list[object]]] = {}
+
     def __init__(self, path: str | None, content: bytes | None, threads: int, flags: int) -> None:
         self._delete = library.TfLiteSmithDelete  # Modules may be gone when Python exits.
         self._handle = None
@@ -49,7 +54,6 @@ class Session:
             with open(path, "rb") as stream:  # The runtime would use the ANSI code page.
                 path, content = None, stream.read()
         self._content = content
-        self._delegates: list[object] = []
         # Calls release the GIL, and the runtime does not expect two threads at once.
         self.lock = _thread.RLock()
         self.leases: set[int] = set()
@@ -66,16 +70,22 @@ class Session:
             self.indices(-1, _native.OUTPUTS),
         )
         self.signatures = self._read_signatures()
+        self._string_inputs = [
+            index
+            for index in self.inputs
+            if index >= 0 and _tensors.type_name(self._tensor(0, index)) == "STRING"
+        ]
 
     def __del__(self) -> None:
-        if self._handle:  # Before the delegates and the content, which it uses to the end.
+        if self._handle:
             self._delete(self._handle)
+        self._delegates.pop(id(self), None)
 
     def __reduce__(self) -> str:
         raise TypeError("An interpreter cannot be copied or pickled.")
 
     def add_delegate(self, owner: object, pointer: int) -> None:
-        self._delegates.append(owner)
+        self._delegates.setdefault(id(self), []).append(owner)
         self._change(library.TfLiteSmithAddDelegate, pointer)
 
     def allocate(self, key: str | None = None) -> None:
@@ -88,6 +98,9 @@ class Session:
         # The runtime does not survive an allocation that fails.
         if sizes.min(initial=0) < 0 or 16 * sizes.prod(dtype=float) > _MAX_TENSOR_BYTES:
             raise RuntimeError(f"Cannot resize tensor {index} to {sizes.tolist()}.")
+        # XNNPACK copies a shape into an array of fixed size, without looking.
+        if sizes.size > _MAX_XNNPACK_RANK and sizes.size != self._rank(subgraph, index):
+            raise RuntimeError(f"Cannot resize tensor {index} to {sizes.size} axes.")
         array = (ctypes.c_int * sizes.size)(*sizes.tolist())
         self._change(
             library.TfLiteSmithResize, subgraph, _int(index), array, sizes.size, bool(strict)
@@ -102,6 +115,9 @@ class Session:
         with self.lock:
             if self.leases:
                 raise _in_use()
+            for index in () if subgraph else self._string_inputs:
+                if not _tensors.has_its_strings(self._tensor(0, index)):
+                    raise RuntimeError(f"Input {index} has not been set since it was last resized.")
             if result := library.TfLiteSmithInvoke(self._handle, subgraph):
                 self._views.clear()
                 if result & _native.FAILED:
@@ -134,7 +150,9 @@ class Session:
 
     def lend(self, index: int) -> Array:
         with self.lock:
-            return _tensors.view(self._tensor(0, index), _Lease(self))
+            tensor = self._tensor(0, index)
+            _tensors.view(tensor)  # It must fail before there is a lease for a traceback to hold.
+            return _tensors.view(tensor, _Lease(self))
 
     def details(self, subgraph: int, index: int) -> dict[str, Any]:
         with self.lock:
@@ -185,6 +203,11 @@ class Session:
             0
         ]
         return tensor
+
+    def _rank(self, subgraph: int, index: int) -> int:
+        with self.lock:
+            known = 0 <= _int(index) < self.tensor_count(subgraph)
+            return len(_tensors.shape(self._tensor(subgraph, index))) if known else 0
 
     def _remember(self, subgraph: int, index: int, tensor: TfLiteTensor) -> None:
         watched = not subgraph and (index in self.inputs or index in self.outputs)

@@ -75,8 +75,10 @@ def load(paths: Iterable[Path]) -> Contents:
         binaries = _binaries(found)
         if path.is_file() and path.as_posix() in binaries:
             beside |= _beside(path, binaries[path.as_posix()])
-        elif path.is_file() and len(found) == 1 and not facts_expected(path.name):
-            raise InputError(f"{path} is neither a library nor an archive.", "Check the path.")
+        elif not found or (path.is_file() and len(found) == 1 and not facts_expected(path.name)):
+            raise InputError(
+                f"{path} is neither a library nor an archive, and holds none.", "Check the path."
+            )
         files |= found
     manifests = dict(_manifests(beside | files))
     return Contents(files, _binaries(files), manifests, _binaries(beside))

@@ -20,6 +20,7 @@ _ARCHES = {
 }
 _APPLE_PLATFORMS = {1: "macos", 2: "ios", 6: "maccatalyst", 7: "ios-simulator"}
 _MACHO_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe")
+_LOCAL_OR_ABSOLUTE = (0x80000000, 0x40000000, 0xC0000000)
 _FLAT_LOOKUP = -2
 _LINKERS_OWN = {"_mh_dylib_header", "__dso_handle"}
 
@@ -76,12 +77,22 @@ def read(data: bytes) -> list[Binary]:
         return [_pe(pe)] if pe and ends and max(ends) <= len(data) else []
     fat = lief.MachO.parse(stream)
     slices = [(thin, data[thin.fat_offset :]) for thin in fat or ()]
-    whole = len(slices) == (1 if data[:4] in _MACHO_MAGICS else int.from_bytes(data[4:8])) and all(
-        segment.file_offset + segment.file_size <= len(image)
-        for thin, image in slices
-        for segment in thin.segments
-    )
+    promised = 1 if data[:4] in _MACHO_MAGICS else int.from_bytes(data[4:8])
+    whole = len(slices) == promised and all(_is_whole(thin, image) for thin, image in slices)
     return [_macho(thin, image) for thin, image in slices] if whole else []
+
+
+def _is_whole(thin: lief.MachO.Binary, image: bytes) -> bool:
+    if any(segment.file_offset + segment.file_size > len(image) for segment in thin.segments):
+        return False
+    indirect, symbols = thin.dynamic_symbol_command, thin.symbol_command
+    if not indirect or not symbols:
+        return True
+    start, size = indirect.indirect_symbol_offset, 4 * indirect.nb_indirect_symbols
+    return start + size <= len(image) and all(
+        index < symbols.numberof_symbols or index in _LOCAL_OR_ABSOLUTE
+        for (index,) in struct.iter_unpack("<I", image[start : start + size])
+    )
 
 
 def _arch(machine: object) -> str:

@@ -12,8 +12,6 @@ from litesmith.config import Settings
 from litesmith.errors import InputError
 from litesmith.manifest import Manifest
 
-PROJECT_FILE = "project.json"
-
 
 def write_project(
     folder: Path,
@@ -48,7 +46,7 @@ def write_project(
         "tags": tags,
         "checks": checks,
     }
-    files.write(folder / PROJECT_FILE, documents.to_json(project))
+    files.write(folder / "project.json", documents.to_json(project))
 
 
 def build(project: Path, target: str, folder: Path) -> Path:

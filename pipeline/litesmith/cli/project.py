@@ -29,6 +29,8 @@ def init(options: Namespace) -> None:
         raise InputError(f"{path} already exists.", "Edit it, or delete it first.")
     locate.load(options.models or (), catalog.pinned())
     models = [Path(name).as_posix() for name in options.models or _nearby(Path(), _SEARCH_DEPTH)]
+    if odd := [name for name in models if not name.isprintable()]:
+        raise InputError(f"Settings cannot hold the name {odd[0]!r}.", "Rename that file.")
     names = [targets.named(name).name for name in options.targets or [targets.host().name]]
     files.write(path, _TEMPLATE.format(models=_array(models), targets=_array(names)))
     console.result(f"Wrote {path} with {len(models)} models. Next, run `litesmith build`.")

@@ -56,7 +56,7 @@ def build(request: Request, trees: Trees, runner: Runner) -> Built:
     runner.run([library, imports] if imports else [library])
     image = runner.path(library).read_bytes()
     if pool.target.system == "macos":
-        image = macho.signed(image, pool.target.library)
+        image = macho.signed(macho.repaired(image), pool.target.library)
     return Built(
         library=image,
         import_library=runner.path(imports).read_bytes() if imports else None,

@@ -1,4 +1,4 @@
-"""What `codesign -s -` and `lipo -create` do, on any host.
+"""Finishes Mach-O libraries on any host, as `codesign -s -` and `lipo -create` would.
 
 The layouts are those of Apple's <mach-o/loader.h>, <mach-o/fat.h> and <kern/cs_blobs.h>.
 """
@@ -8,6 +8,8 @@ import struct
 from collections.abc import Iterator, Sequence
 
 _HEADER_SIZE = 32
+_LOCAL_SYMBOL = 0x80000000
+_LC_DYSYMTAB = 0x0B
 _LC_SEGMENT_64 = 0x19
 _LC_CODE_SIGNATURE = 0x1D
 _SLICE_ALIGNMENT_LOG2 = 14
@@ -19,11 +21,34 @@ _AD_HOC_BY_A_LINKER = 0x20002  # Unlike other signatures, `strip` and `codesign`
 _SHA256 = 2
 
 
-def signed(image: bytes, identifier: str) -> bytes:
-    """A thin library with an ad hoc signature. zig signs arm64 only, and that is kept as it is."""
-    commands = list(_load_commands(image))
-    if any(kind == _LC_CODE_SIGNATURE for kind, _ in commands):
+def repaired(image: bytes) -> bytes:
+    """Completes the indirect symbol table of a library that zig linked without local symbols.
+
+    The table should name the symbol of each stub, each __got slot and each lazy pointer. zig skips
+    the slots of local symbols, which shifts the rest and leaves rubbish at the end.
+    """
+    got = image.find(b"__got".ljust(16, b"\0") + b"__DATA", 0, _commands_end(image))
+    if got < 0:
         return image
+    size, slots_at, stubs = struct.unpack_from("<QI16xI", image, got + 40)
+    command = next(at for kind, at in _load_commands(image) if kind == _LC_DYSYMTAB)
+    first_import, table_at, count = struct.unpack_from("<I28x2I", image, command + 24)
+    table = struct.unpack_from(f"<{count}I", image, table_at)
+    imports = (symbol for symbol in table[stubs:] if symbol >= first_import)
+    # A slot that the loader must bind is empty in the file.
+    slots = struct.unpack_from(f"<{size // 8}Q", image, slots_at)
+    names = [_LOCAL_SYMBOL if address else next(imports) for address in slots]
+    result = bytearray(image)
+    struct.pack_into(f"<{count}I", result, table_at, *table[:stubs], *names, *table[:stubs])
+    return bytes(result)
+
+
+def signed(image: bytes, identifier: str) -> bytes:
+    """A thin library with a valid ad hoc signature. zig makes one for arm64 only."""
+    commands = list(_load_commands(image))
+    for kind, at in commands:
+        if kind == _LC_CODE_SIGNATURE:
+            return _hashed_again(image, struct.unpack_from("<I", image, at + 8)[0])
     segments = {
         image[at + 8 : at + 24].rstrip(b"\0"): at for k, at in commands if k == _LC_SEGMENT_64
     }
@@ -36,7 +61,7 @@ def signed(image: bytes, identifier: str) -> bytes:
 
     # The load commands are signed too, so they must describe the signature before it is made.
     count, length = struct.unpack_from("<2I", code, 16)
-    end = _HEADER_SIZE + length
+    end = _commands_end(image)
     assert not any(code[end : end + 16]), "the linker left no room for another load command"
     struct.pack_into("<2I", code, 16, count + 1, length + 16)
     struct.pack_into("<4I", code, end, _LC_CODE_SIGNATURE, 16, len(code), size)
@@ -52,9 +77,8 @@ def signed(image: bytes, identifier: str) -> bytes:
         *(32, _SHA256, 0, _PAGE_LOG2),
         *(0, 0, 0, 0, 0, text_start, text_size, 0),
     )
-    hashes = (hashlib.sha256(code[at : at + page]).digest() for at in starts)
     index = _SUPER_BLOB.pack(0xFADE0CC0, size, 1, 0, _SUPER_BLOB.size)
-    return b"".join((code, index, directory, name, *hashes))
+    return b"".join((code, index, directory, name, _page_hashes(bytes(code), page)))
 
 
 def joined(images: Sequence[bytes]) -> bytes:
@@ -68,6 +92,22 @@ def joined(images: Sequence[bytes]) -> bytes:
         header += struct.pack(">5I", *cpu, len(body), len(image), _SLICE_ALIGNMENT_LOG2)
         body += image
     return header + body[len(header) :]
+
+
+def _hashed_again(image: bytes, signature_at: int) -> bytes:
+    directory_at = signature_at + _SUPER_BLOB.unpack_from(image, signature_at)[4]
+    fields = _CODE_DIRECTORY.unpack_from(image, directory_at)
+    hashes, start = _page_hashes(image[:signature_at], 1 << fields[12]), directory_at + fields[4]
+    return image[:start] + hashes + image[start + len(hashes) :]
+
+
+def _page_hashes(code: bytes, page: int) -> bytes:
+    starts = range(0, len(code), page)
+    return b"".join(hashlib.sha256(code[at : at + page]).digest() for at in starts)
+
+
+def _commands_end(image: bytes) -> int:
+    return _HEADER_SIZE + int(struct.unpack_from("<I", image, 20)[0])
 
 
 def _load_commands(image: bytes) -> Iterator[tuple[int, int]]:

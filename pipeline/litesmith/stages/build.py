@@ -2,6 +2,7 @@
 
 import filecmp
 import functools
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -23,6 +24,11 @@ from litesmith.stages import auditing, proving, sources
 from litesmith.targets import Slice
 from litesmith.verify import cases, prove
 from litesmith.workspace import Cache, Trees
+
+# A proof's files, and what file managers leave behind.
+_DISPOSABLE = re.compile(
+    rf"{PROOF_FOLDER}/(\d+\.\w+|cases\.json|runner-[\w.]+)|(.*/)?(\.DS_Store|\._.*|Thumbs\.db)"
+)
 
 T = TypeVar("T")
 
@@ -75,8 +81,7 @@ def _check_replaceable(folder: Path) -> None:
         ours |= {file.path for file in manifest.read(folder).files}
     names = files.walk(folder) if folder.is_dir() else [folder.name]
     for name in names:
-        hidden = name.rpartition("/")[2].startswith(".")  # Left by file managers.
-        if name not in ours and not name.startswith(f"{PROOF_FOLDER}/") and not hidden:
+        if name not in ours and not _DISPOSABLE.fullmatch(name):
             raise InputError(
                 f"{folder} holds {name}, which Litesmith did not make and a build would delete.",
                 "Move it, or choose another --out.",

@@ -27,7 +27,7 @@ def run(kinds: Sequence[str], settings: Settings) -> Iterator[Path]:
 
 
 def wheel_project(folder: Path, settings: Settings) -> None:
-    if folder.exists() and files.walk(folder) and not (folder / wheel.PROJECT_FILE).exists():
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} has other files, which would be deleted.", "Name a new folder.")
     builds = _shippable(settings)
     with files.replacing_folder(folder) as project:

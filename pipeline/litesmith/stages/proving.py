@@ -37,9 +37,9 @@ def check(
         )
     ]
     proofs = _merged(stored.proofs, fresh)
-    complaints = manifest.failures(fresh)
+    complaints = manifest.failures(proofs)
     # A failure takes back what the slice's other runs had shown.
-    evidence = "inspected" if manifest.failures(proofs) else manifest.weakest_slice(proofs)
+    evidence = "inspected" if complaints else manifest.weakest_slice(proofs)
     result = msgspec.structs.replace(stored, proofs=proofs, evidence=evidence)
     manifest.write(folder, result)
     if require_run:

@@ -69,6 +69,7 @@ def run_case(
     names = [case.file(kind) for kind in ("tflite", "inputs", "outputs")]
     for name in names[:2]:
         shutil.copyfile(folder / name, runner.with_name(name))
+    runner.with_name(names[2]).unlink(missing_ok=True)  # The last CPU's must not pass for these.
     for name, text in launcher.files.items():
         files.put(runner.parent / name, text.encode())
     result = process.run(

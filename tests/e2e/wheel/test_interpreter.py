@@ -91,7 +91,10 @@ def test_an_external_delegate_runs_and_outlives_its_interpreter(ours, plugin):
     )
     interpreter.invoke()
     assert (interpreter.get_tensor(1)[0, 0], destroyed.value) == (42, 0)
-    del interpreter
+    cycle = [interpreter]
+    cycle.append(cycle)
+    del interpreter, cycle
+    gc.collect()
     assert destroyed.value == 1
 
 
@@ -147,7 +150,7 @@ def test_wrong_use_raises(ours):
         interpreter.set_tensor(weights, interpreter.get_tensor(weights))
     with pytest.raises(ValueError, match="read-only"):
         interpreter.tensor(weights)()[...] = 0
-    for shape in ([1, -8, 8, 1], [2**30] * 4):
+    for shape in ([1, -8, 8, 1], [2**30] * 4, [1] * 8):
         with pytest.raises(RuntimeError, match="Cannot resize"):
             interpreter.resize_tensor_input(0, shape)
     with pytest.raises(RuntimeError):
@@ -171,4 +174,26 @@ def test_errors_carry_the_runtimes_message(ours):
     with pytest.raises(RuntimeError, match="failed to prepare"):
         interpreter.allocate_tensors()
     with pytest.raises(RuntimeError):
+        interpreter.invoke()
+
+
+def test_the_remedy_for_an_unallocated_tensor_works_inside_the_handler(ours):
+    interpreter = ours.Interpreter(model_path=resources.EXAMPLE_MODEL)
+    with pytest.raises(ValueError, match="allocate_tensors") as caught:
+        interpreter.tensor(0)()
+    interpreter.allocate_tensors()
+    assert caught.traceback
+
+
+def test_a_string_input_must_be_set_before_invoke(ours):
+    graph = graphs.Graph()
+    given = graph.input((1,), "string")
+    graph.op("GATHER", [given, graph.constant([0], "int32")], graph.output((1,), "string"))
+    interpreter = allocated(ours, graph)
+    for size in (1, 50):
+        interpreter.resize_tensor_input(given, [size])
+        interpreter.allocate_tensors()
+        with pytest.raises(RuntimeError, match="has not been set"):
+            interpreter.invoke()
+        interpreter.set_tensor(given, np.array(["a"] * size))
         interpreter.invoke()
