@@ -120,7 +120,14 @@ def test_every_model_agrees_without_xnnpack(runnable):
     }
 
 
-@pytest.mark.parametrize("name", ["digits", "mobilenet_v2_224_int8", "ssd_mobilenet_v1_uint8"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "digits",
+        pytest.param("mobilenet_v2_224_int8", marks=pytest.mark.slow),
+        pytest.param("ssd_mobilenet_v1_uint8", marks=pytest.mark.slow),
+    ],
+)
 def test_a_corrupted_kernel_fails_even_the_rounding_bound(cli, request, monkeypatch, name):
     model = (
         resources.EXAMPLE_MODEL if name == "digits" else request.getfixturevalue("runnable")[name]
