@@ -1,6 +1,6 @@
 """Runs the build's models on the installed wheel. It is cibuildwheel's test command.
 
-python check_wheel.py PROJECT
+python -I check_wheel.py PROJECT
 """
 
 from __future__ import annotations
