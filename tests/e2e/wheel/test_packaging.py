@@ -13,6 +13,7 @@ import zipfile
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import pytest
 
 from litesmith import resources, targets
@@ -65,9 +66,11 @@ def test_cibuildwheels_build_and_test_commands(cli, example, project):
 
     python = clean_environment(sys.executable, built)
     assert passes_the_test_command(python, project)
-    checks = json.loads((project / "project.json").read_text())
-    checks["checks"][0]["tolerances"]["probabilities"] = -1
-    (project / "project.json").write_text(json.dumps(checks))
+    stored = project / "checks" / "1.npz"
+    with np.load(stored) as opened:
+        arrays = dict(opened)
+    arrays["out probabilities"] = arrays["out probabilities"].astype(int) + 13
+    np.savez(stored, **arrays)
     assert not passes_the_test_command(python, project)
 
 
