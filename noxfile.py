@@ -34,9 +34,10 @@ def packages_folder(session: nox.Session) -> Path:
     return Path(parser.parse_known_args(session.posargs)[0].out, "packages").resolve()
 
 
-def build(session: nox.Session, *default_targets: str) -> None:
+def build(session: nox.Session, *default_targets: str, flags: tuple[str, ...] = ()) -> None:
     chosen = any(word.partition("=")[0] == "--target" for word in session.posargs)
-    litesmith(session, "build", *(f"--target={name}" for name in default_targets if not chosen))
+    targets = (f"--target={name}" for name in default_targets if not chosen)
+    litesmith(session, "build", *targets, *flags)
 
 
 @nox.session(name="build-linux")
@@ -69,6 +70,12 @@ def build_android(session: nox.Session) -> None:
 def build_ios(session: nox.Session) -> None:
     """Build the runtime with Xcode, by default for the device and both simulators."""
     build(session, "ios-arm64", "ios-simulator-arm64", "ios-simulator-x86_64")
+
+
+@nox.session(name="build-armnn")
+def build_armnn(session: nox.Session) -> None:
+    """Build and prove the runtime with Arm NN and its delegate, by default for linux-aarch64."""
+    build(session, "linux-aarch64", flags=("--delegate=armnn",))
 
 
 @nox.session(name="package-unity")
@@ -128,6 +135,12 @@ def bench(session: nox.Session) -> None:
     """Time the build in `dist` against ai-edge-litert, by default on the example."""
     example = str(ROOT / "examples" / "digits.tflite")
     litesmith(session, "bench", *(() if session.posargs else (example,)))
+
+
+@nox.session
+def device(session: nox.Session) -> None:
+    """Prove and time a build on a phone or a board, over adb or ssh."""
+    litesmith(session, "device")
 
 
 @nox.session

@@ -4,10 +4,12 @@
 //
 // INPUTS and OUTPUTS hold calls, in the format that litesmith/verify/exchange.py describes.
 // It prints how many nodes each delegate took, and the ops that stayed on the CPU.
+// With LITESMITH_ROUNDS set, it then repeats the last call and prints how long each took.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #ifdef _WIN32
 #include <windows.h>
@@ -112,7 +114,34 @@ static void write_outputs(Graph graph, FILE* outputs) {
   }
 }
 
-static void run_call(TfLiteInterpreter* interpreter, FILE* inputs, FILE* outputs) {
+static double milliseconds(void) {
+#ifdef _WIN32
+  return 1e3 * clock() / CLOCKS_PER_SEC;  // There it counts real time.
+#else
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return 1e3 * now.tv_sec + now.tv_nsec / 1e6;
+#endif
+}
+
+// A slow model gets fewer rounds. A quick one is run several times in each, to outlast the clock.
+static void time_rounds(Graph graph, int rounds) {
+  enum { kLeastRounds = 3, kRoundMs = 5, kAllRoundsMs = 10000 };
+  const double first = milliseconds();
+  for (int round = 0; round < rounds; ++round) {
+    const double start = milliseconds();
+    if (round >= kLeastRounds && start - first > kAllRoundsMs) break;
+    int count = 0;
+    double spent;
+    do {
+      invoke(graph);
+      ++count;
+    } while ((spent = milliseconds() - start) < kRoundMs);
+    printf("milliseconds %.6f\n", spent / count);
+  }
+}
+
+static void run_call(TfLiteInterpreter* interpreter, FILE* inputs, FILE* outputs, int rounds) {
   uint32_t size;
   char* key = read_bytes(inputs, &size);
   Graph graph = {interpreter, size ? TfLiteInterpreterGetSignatureRunner(interpreter, key) : NULL};
@@ -124,6 +153,7 @@ static void run_call(TfLiteInterpreter* interpreter, FILE* inputs, FILE* outputs
   invoke(graph);
   write_bytes(outputs, key, size);
   write_outputs(graph, outputs);
+  time_rounds(graph, rounds);
   if (graph.signature) TfLiteSignatureRunnerDelete(graph.signature);
   free(key);
 }
@@ -203,7 +233,10 @@ int main(int argc, char** argv) {
 
   const uint32_t calls = read_number(inputs);
   write_number(outputs, calls);
-  for (uint32_t call = 0; call < calls; ++call) run_call(interpreter, inputs, outputs);
+  const char* rounds = getenv("LITESMITH_ROUNDS");
+  for (uint32_t call = 1; call <= calls; ++call) {
+    run_call(interpreter, inputs, outputs, rounds && call == calls ? atoi(rounds) : 0);
+  }
   check(fclose(outputs) == 0, kBadUsage, "The outputs could not be written.");
 
   TfLiteDelegate probe = TfLiteDelegateCreate();

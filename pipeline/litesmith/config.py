@@ -31,6 +31,9 @@ _FileName = Annotated[
     str, msgspec.Meta(pattern=r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?\Z")
 ]
 
+# It goes to git, which must not take it for an option or a pattern.
+_Revision = Annotated[str, msgspec.Meta(pattern=r"(?a)^\w[\w./+-]{0,199}\Z")]
+
 
 class CustomOp(Record, frozen=True):
     sources: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
@@ -112,6 +115,31 @@ class Release(Record, frozen=True):
         return self.github_api_url or os.environ.get("GITHUB_API_URL", "https://api.github.com")
 
 
+class Armnn(Record, frozen=True):
+    backends: tuple[str, ...] = ("CpuAcc", "CpuRef")
+    delegate: bool = True
+    parser: bool = False
+    sample_backend: bool = False
+    unit_tests: bool = False
+    checkout: str | None = None
+    revision: _Revision | None = None
+    compute_library_checkout: str | None = None
+    compute_library_revision: _Revision | None = None
+
+    def __post_init__(self) -> None:
+        if self.checkouts().keys() & self.revisions().keys():
+            raise ValueError("A project has a checkout or a revision, not both")
+
+    def checkouts(self) -> dict[str, Path]:
+        """By the names of their sources, as are the revisions."""
+        given = {"armnn": self.checkout, "compute-library": self.compute_library_checkout}
+        return {name: Path(path) for name, path in given.items() if path}
+
+    def revisions(self) -> dict[str, str]:
+        given = {"armnn": self.revision, "compute-library": self.compute_library_revision}
+        return {name: revision for name, revision in given.items() if revision}
+
+
 class Settings(Record, frozen=True):
     version: Annotated[str, msgspec.Meta(pattern=r"^[0-9][0-9A-Za-z.+-]{0,63}\Z")] = "0.0.0"
     models: tuple[str, ...] = ()
@@ -134,6 +162,7 @@ class Settings(Record, frozen=True):
     require_run: bool = False
     size_budget: _Positive | str | None = None
     custom_ops: dict[str, CustomOp] = {}
+    armnn: Armnn = Armnn()
     package: Packages = Packages()
     release: Release = Release()
 
@@ -194,6 +223,13 @@ class Settings(Record, frozen=True):
         return msgspec.structs.replace(catalog, custom=catalog.custom | own)
 
 
+_PATHS: Mapping[type[Record], tuple[str, ...]] = {
+    Settings: ("models", "ops", "out", "tfpath", "ndk", "unity-plugins"),
+    CustomOp: ("sources", "includes"),
+    Armnn: ("checkout", "compute-library-checkout"),
+}
+
+
 def load(path: Path | None, flags: Mapping[str, Any]) -> Settings:
     """Reads `path`, or else the settings in the current folder. Flags that are None are unset."""
     origin, table = _find(path)
@@ -221,29 +257,25 @@ def _find(path: Path | None) -> tuple[Path, dict[str, Any]]:
 
 def _tidy(table: Mapping[str, Any], origin: Path) -> dict[str, Any]:
     """Accepts what people type, and makes paths relative to the file that names them."""
-    tidy = _tidy_table(
-        table, Settings, origin, paths=("models", "ops", "out", "tfpath", "ndk", "unity-plugins")
-    )
+    tidy = _tidy_table(table, Settings, origin)
     if isinstance(way := tidy.get("sources"), str):
         is_bundle = way.lower() not in SOURCE_WAYS
         tidy["sources"] = _tidy_text(way, origin.parent) if is_bundle else way.lower()
     if isinstance(ops := tidy.get("custom-ops"), dict):
         for name in (name for name in ops if isinstance(ops[name], dict)):
-            ops[name] = _tidy_table(ops[name], CustomOp, origin, paths=("sources", "includes"))
+            ops[name] = _tidy_table(ops[name], CustomOp, origin)
     return {"out": str(origin.parent / "dist"), **tidy}
 
 
-def _tidy_table(
-    table: Mapping[str, Any], kind: type[Record], origin: Path, paths: tuple[str, ...]
-) -> dict[str, Any]:
+def _tidy_table(table: Mapping[str, Any], kind: type[Record], origin: Path) -> dict[str, Any]:
     types = {field.encode_name: field.type for field in msgspec.inspect.type_info(kind).fields}  # type: ignore[attr-defined]
     tidy = {}
     for key, value in documents.known_keys(table, types, origin).items():
         is_list = isinstance(types[key], msgspec.inspect.VarTupleType)
         if isinstance(value, dict) and isinstance(types[key], msgspec.inspect.StructType):
-            value = _tidy_table(value, types[key].cls, origin, ())
+            value = _tidy_table(value, types[key].cls, origin)
         listed = [value] if is_list and isinstance(value, str) else value
-        tidy[key] = _tidy_text(listed, origin.parent if key in paths else None)
+        tidy[key] = _tidy_text(listed, origin.parent if key in _PATHS.get(kind, ()) else None)
     return tidy
 
 

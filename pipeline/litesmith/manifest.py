@@ -12,6 +12,7 @@ from typing import Literal
 import msgspec
 
 from litesmith import documents, files
+from litesmith.armnn import Parts
 from litesmith.errors import InputError
 from litesmith.opset import Support
 
@@ -42,6 +43,14 @@ class File(msgspec.Struct, frozen=True):
     sha256: str
 
 
+class Latency(msgspec.Struct, frozen=True):
+    median_ms: float
+    spread_ms: float
+    """The interquartile range."""
+    rounds: int
+    threads: int
+
+
 class Run(msgspec.Struct, frozen=True):
     """One model on one CPU."""
 
@@ -53,7 +62,28 @@ class Run(msgspec.Struct, frozen=True):
     delegated: int = 0
     precision: str | None = None
     on_cpu: tuple[str, ...] = ()
-    """The ops that the GPU left."""
+    """The ops that the GPU or Arm NN left."""
+    exit_code: int = 0
+    latency: Latency | None = None
+
+
+class Check(msgspec.Struct, frozen=True):
+    """A program that passes or fails by itself."""
+
+    name: str
+    passed: bool
+    detail: str
+    exit_code: int = 0
+
+
+class Device(msgspec.Struct, frozen=True):
+    """Its serial number and address are left out, because manifests get published."""
+
+    model: str
+    system: str
+    kernel: str
+    cpu: str
+    connection: Literal["adb", "ssh"]
 
 
 class Proof(msgspec.Struct, frozen=True):
@@ -63,6 +93,16 @@ class Proof(msgspec.Struct, frozen=True):
     evidence: Evidence
     note: str = ""
     runs: tuple[Run, ...] = ()
+    backend: str | None = None
+    checks: tuple[Check, ...] = ()
+    device: Device | None = None
+
+    def subject(self) -> tuple[str, str | None, str | None]:
+        return self.slice, self.delegate, self.backend
+
+    def title(self) -> str:
+        part = {"gpu": "GPU delegate", "armnn": "Arm NN"}.get(self.delegate or "")
+        return " ".join(filter(None, (self.slice, part, self.backend)))
 
 
 class Companion(msgspec.Struct, frozen=True):
@@ -91,6 +131,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     delegates: tuple[str, ...] = ()
     companions: dict[str, Companion] = {}
     """By file name."""
+    armnn: Parts | None = None
     packed_from: str = ""
     """In a package that has moved or changed the build's files, the `identity` of that build."""
 
@@ -128,12 +169,12 @@ def is_at_least(evidence: Evidence, required: Evidence) -> bool:
 
 
 def failures(proofs: Iterable[Proof]) -> list[str]:
-    return [
-        f"{run.model} on {proof.slice} ({proof.cpu}): {run.detail}"
-        for proof in proofs
-        for run in proof.runs
-        if run.outcome == "failed"
-    ]
+    found: list[str] = []
+    for proof in proofs:
+        where = f"{proof.slice} ({', '.join(filter(None, (proof.backend, proof.cpu)))})"
+        found += (f"{r.model} on {where}: {r.detail}" for r in proof.runs if r.outcome == "failed")
+        found += (f"{c.name} on {where}: {c.detail}" for c in proof.checks if not c.passed)
+    return found
 
 
 def describe(folder: Path, name: str) -> File:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from litesmith import documents, opset, targets
+from litesmith import armnn, documents, opset, targets
 from litesmith.catalog import Catalog
 from litesmith.compile import bazel, ndk
-from litesmith.config import Settings
+from litesmith.config import Armnn, Settings
 from litesmith.errors import BuildError, InputError
 from litesmith.graph import Model
 from litesmith.models import check
@@ -23,6 +23,7 @@ class Build:
     """Its slices have the build's features and API level."""
     folder: Path
     delegates: tuple[str, ...]
+    armnn: armnn.Parts | None
 
 
 @dataclass(frozen=True)
@@ -104,12 +105,32 @@ def _delegate(text: str, chosen: Sequence[str]) -> tuple[str, list[str]]:
 def _build(target: Target, delegates: Sequence[str], settings: Settings) -> Build:
     android = target.system == "android"
     jni = android or (settings.jni and target.system == "linux")
+    parts = _armnn(target, settings.armnn) if armnn.NAME in delegates else None
     slices = tuple(
         msgspec.structs.replace(
             item.at_api(settings.android_api) if android else item,
-            features=(*delegates, *(["jni"] if jni else [])),
+            features=(*delegates, *(["jni"] if jni else []), *(parts.features() if parts else ())),
         )
         for item in target.slices
     )
     folder = Path(settings.out, target.name)
-    return Build(msgspec.structs.replace(target, slices=slices), folder, tuple(delegates))
+    return Build(msgspec.structs.replace(target, slices=slices), folder, tuple(delegates), parts)
+
+
+def _armnn(target: Target, chosen: Armnn) -> armnn.Parts:
+    """As with delegates, each target gets those of the backends that it can have."""
+    names = {name.lower(): name for name in armnn.BACKENDS}
+    for text in (text for text in chosen.backends if text.lower() not in names):
+        raise InputError(
+            f"Arm NN has no backend {text!r}.", documents.suggest(text, armnn.BACKENDS)
+        )
+    on_arm = target.slices[0].arch == "aarch64"
+    able = [name for name in armnn.BACKENDS if on_arm or name not in armnn.ACCELERATED]
+    backends = tuple(name for name in able if name.lower() in map(str.lower, chosen.backends))
+    if not backends:
+        raise InputError(f"armnn.backends has none for {target.name}.", f"Add {' or '.join(able)}.")
+    if chosen.unit_tests and "CpuRef" not in backends:
+        raise InputError("Arm NN's unit tests need CpuRef.", "Add it to armnn.backends.")
+    return armnn.Parts(
+        backends, chosen.delegate, chosen.parser, chosen.sample_backend, chosen.unit_tests
+    )

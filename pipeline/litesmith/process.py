@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from litesmith.errors import BuildError, MissingToolError
 
@@ -33,6 +34,8 @@ def run(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
+    stdin: BinaryIO | None = None,
+    stdout: BinaryIO | None = None,
 ) -> Result:
     """Runs to the end. `env` adds to this process's environment."""
     try:
@@ -40,8 +43,9 @@ def run(
             command,
             cwd=cwd,
             env={**os.environ, **(env or {})},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdin=stdin or subprocess.DEVNULL,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
             timeout=timeout,
@@ -50,7 +54,7 @@ def run(
         raise MissingToolError(f"{command[0]} was not found.", "Install it.") from None
     except subprocess.TimeoutExpired:
         raise BuildError(f"{command[0]} was stopped after {timeout:.0f} s.") from None
-    return Result(done.returncode, done.stdout, done.stderr)
+    return Result(done.returncode, done.stdout or "", done.stderr)
 
 
 def stream(

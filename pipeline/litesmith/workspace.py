@@ -35,7 +35,7 @@ class Tree:
     repository: str
     commit: str
     licence: str
-    licence_file: Path
+    licence_files: tuple[Path, ...]
 
 
 Trees = Mapping[str, Tree]

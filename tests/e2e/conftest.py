@@ -1,7 +1,10 @@
+import shutil
+
 import pytest
 
 from litesmith import resources
-from tests.support import builds
+from tests.support import adb as fake_adb
+from tests.support import builds, ssh
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +28,16 @@ def recorded(runnable, tmp_path_factory):
 @pytest.fixture(scope="session")
 def full(tmp_path_factory):
     return builds.build(tmp_path_factory.mktemp("full"))
+
+
+@pytest.fixture
+def adb(need, tmp_path, monkeypatch):
+    with fake_adb.server(need("adb"), tmp_path / "phones", monkeypatch) as server:
+        yield server
+
+
+@pytest.fixture
+def board(need):
+    need("ssh")
+    with ssh.board(shutil.which("sshd", path="/usr/sbin") or need("sshd")) as running:
+        yield running

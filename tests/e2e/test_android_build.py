@@ -12,10 +12,11 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("abi", ["x86_64", "arm64-v8a", "x86", "armeabi-v7a"])
-def test_each_abi_compiles_links_and_packs(abi, cli, need, tmp_path, monkeypatch):
+def test_each_abi_compiles_links_and_packs(abi, cli, need, adb, tmp_path, monkeypatch):
     need("javac")
     ndk = sdks.android_ndk(tmp_path / "ndk é", real_sdks.jdk())
-    device = sdks.emulator(tmp_path / "adb", monkeypatch)
+    device = adb.plug("emulator-5554").storage
+    monkeypatch.setenv("ANDROID_SERIAL", "emulator-5554")
     flags = ["--ndk", ndk, "--android-api", "24", "--delegate", "nnapi"]
     folder = builds.build("dist", resources.EXAMPLE_MODEL, flags=flags, target=f"android-{abi}")
     built = manifest.read(folder)

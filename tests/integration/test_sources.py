@@ -41,7 +41,11 @@ def test_git_gives_only_what_builds_need_patched_once(pin, empty_cache):
         tree = store.prepare(empty_cache, "git")["small"]
         assert files.walk(tree.path) == ["LICENSE", "src/a.c", "src/lists.cmake"]
         assert (tree.path / "src/a.c").read_bytes() == b"one\npatched\n"
-    assert (tree.origin, tree.commit, tree.licence_file.read_text()) == ("git", pin.commit, "Free")
+    assert (tree.origin, tree.commit, tree.licence_files[0].read_text()) == (
+        "git",
+        pin.commit,
+        "Free",
+    )
 
 
 def test_the_fetch_is_shallow_and_sparse(pin, tmp_path):
@@ -140,4 +144,4 @@ def test_a_bundle_of_other_pins_is_refused(pin, bundle, empty_cache, monkeypatch
 def test_a_checkout_far_from_the_pin_is_refused_with_both_versions(file, line, version):
     files.put(Path("tf/tensorflow", file), line.encode())
     with pytest.raises(InputError, match=rf"{version}, too far from the pinned 2\.22\.0"):
-        checkout.Checkout(Path("tf")).check()
+        checkout.Checkout(Path("tf")).check(pins.load().source[0])

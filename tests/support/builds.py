@@ -52,6 +52,14 @@ def copy(built, out):
     return Path(shutil.copytree(built, out / built.name))
 
 
+def replace_runner(built, script):
+    """Returns the real one."""
+    (runner,) = built.glob("proof/runner-*")
+    real = runner.read_bytes()
+    runner.write_text(f"#!/bin/sh\n{script}\n")
+    return real
+
+
 def library(built):
     return built / "lib" / targets.named(built.name).library
 

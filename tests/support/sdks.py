@@ -86,14 +86,6 @@ def xcode(folder, monkeypatch):
     on_path(monkeypatch, folder)
 
 
-def emulator(folder, monkeypatch):
-    """Returns the device's temporary folder."""
-    program(folder / "adb", (_PROGRAMS / "adb.py").read_text())
-    on_path(monkeypatch, folder)
-    monkeypatch.setenv("ANDROID_SERIAL", "emulator-5554")
-    return folder / "device"
-
-
 def _clang(folder, stand_ins):
     systems = {
         arch: {"stand-in": triple, **{name: _headers(name, triple) for name in ("cc", "c++")}}

@@ -50,14 +50,15 @@ def free_port():
 
 
 @contextlib.contextmanager
-def running(command, url, **options):
+def running(command, address, **options):
+    """Waits until a URL answers, or a port on loopback is open."""
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(command, stdout=log, stderr=log, **options) as child,
     ):
         try:
             deadline = time.monotonic() + _START_SECONDS
-            while not _answers(url):
+            while not _answers(address):
                 if child.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise RuntimeError(f"{command[0]} did not start:\n{log.read().decode()}")
@@ -67,10 +68,13 @@ def running(command, url, **options):
             child.kill()
 
 
-def _answers(url):
+def _answers(address):
     try:
-        return requests.get(url, timeout=5).ok
-    except requests.RequestException:
+        if isinstance(address, int):
+            socket.create_connection(("127.0.0.1", address)).close()
+            return True
+        return requests.get(address, timeout=5).ok
+    except OSError:
         return False
 
 

@@ -24,6 +24,7 @@ __all__ = [
     "InterpreterWithCustomOps",
     "OpResolverType",
     "SignatureRunner",
+    "load_armnn_delegate",
     "load_delegate",
     "load_gpu_delegate",
 ]
@@ -108,6 +109,14 @@ def load_gpu_delegate(
         "backend": backend,
     }
     return load_delegate(path, {key: value for key, value in options.items() if value is not None})
+
+
+def load_armnn_delegate(options: Mapping[str, object] | None = None) -> Delegate:
+    """Loads this wheel's Arm NN delegate, with Arm NN's own options, such as `backends`."""
+    path = _native.path_of("armnnDelegate")
+    if not os.path.exists(path):
+        raise ValueError("This wheel has no Arm NN delegate. Build it with `--delegate armnn`.")
+    return load_delegate(path, options)
 
 
 class Interpreter:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from litesmith import documents, files, manifest, resources, targets
+from litesmith import armnn, documents, files, manifest, resources, targets
 from litesmith.config import Settings
 from litesmith.manifest import Manifest
 
@@ -26,6 +26,7 @@ def write_project(
         runtime = folder / "runtimes" / built.target
         (target, *_) = targets.named(built.target).slices
         names = [target.library, *({target.gpu_library} & built.companions.keys())]
+        names += [armnn.PLUGIN, armnn.LIBRARY] if armnn.PLUGIN in built.companions else []
         libraries = {f"lib/{name}": (source / "lib" / name).read_bytes() for name in names}
         for name, image in libraries.items():
             files.put(runtime / name, image)

@@ -6,10 +6,11 @@ from pathlib import Path
 import msgspec
 
 from litesmith import config, console, documents, manifest, targets
-from litesmith.cli import shorthands
+from litesmith.cli import proofs, shorthands
 from litesmith.config import Settings
 from litesmith.errors import BuildError, InputError
-from litesmith.manifest import Manifest, Run
+from litesmith.manifest import Manifest
+from litesmith.plan import Build
 from litesmith.stages import build as building
 from litesmith.stages import planning, proving, unity
 from litesmith.workspace import Cache
@@ -66,6 +67,7 @@ def plan(options: Namespace) -> None:
                     "slices": [part.name for part in item.target.slices],
                     "folder": item.folder,
                     "delegates": item.delegates,
+                    "armnn": item.armnn,
                     **msgspec.structs.asdict(item.target.ci),
                 }
                 for item in made.builds
@@ -78,12 +80,14 @@ def plan(options: Namespace) -> None:
         ("XNNPACK", "yes" if made.settings.xnnpack else "no"),
         ("Ops", "all" if ops is None else ", ".join(ops)),
         *(("Model", model.path) for model in made.models),
-        *(
-            ("Build", f"{' with '.join([item.target.name, *item.delegates])} into {item.folder}")
-            for item in made.builds
-        ),
+        *(("Build", f"{_label(item)} into {item.folder}") for item in made.builds),
     ]
     console.table((), rows)
+
+
+def _label(item: Build) -> str:
+    label = " with ".join([item.target.name, *item.delegates])
+    return f"{label} ({', '.join(item.armnn.backends)})" if item.armnn else label
 
 
 def _request(options: Namespace) -> Settings:
@@ -111,19 +115,4 @@ def _summarise(folder: Path, result: Manifest) -> None:
     for file in result.files:
         if Path(file.path).name in result.companions:
             console.result(f"{folder / file.path}: {console.size(file.size)}")
-    for proof in result.proofs:
-        where = f"{proof.evidence} on {proof.cpu}" if proof.cpu else "inspected only"
-        subject = f"{proof.slice} GPU delegate" if proof.delegate == "gpu" else proof.slice
-        console.result(f"  {subject}, {where}. {proof.note}".rstrip())
-        if proof.cpu:
-            console.table((), (_row(run, proof.delegate) for run in proof.runs), indent=4)
-
-
-def _row(run: Run, delegate: str | None) -> tuple[str, str, str]:
-    outcome = f"agrees with {run.reference}" if run.outcome == "agrees" else run.outcome
-    nodes = ""
-    if delegate and run.outcome != "not run":
-        nodes = f"{delegate.upper()} took {run.delegated} of {run.nodes} nodes"
-        nodes += f", and left {', '.join(run.on_cpu)}" * bool(run.on_cpu)
-    model = f"{run.model} ({run.precision})" if run.precision else run.model
-    return model, f"{outcome} ({run.detail.splitlines()[-1]})", nodes
+    proofs.show(result.proofs)

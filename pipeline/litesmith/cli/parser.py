@@ -44,6 +44,8 @@ def make() -> Parser:
     _add_out(verify)
     _add_require_run(verify)
 
+    _add_device(command("device", "devices:device", "Prove and time a build on a phone or board."))
+
     package = command("package", "shipping:package", "Pack what has been built.")
     package.add_argument("kinds", nargs="+", choices=["c", "wheel", "unity", "android", "apple"])
     package.add_argument(
@@ -124,6 +126,20 @@ def _add_model_tools(command: Callable[[str, str, str], Parser]) -> None:
     prepare.add_argument("--custom-lstm", action="store_true", help="add 12 tensors instead of 5")
 
 
+def _add_device(parser: Parser) -> None:
+    _add_out(parser)
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--serial", metavar="ID", help="as adb lists it; default: the only one")
+    where.add_argument("--ssh", metavar="HOST", help="[USER@]HOST, or ssh://[USER@]HOST:PORT")
+    parser.add_argument(
+        "--ssh-option", action="append", default=[], metavar="KEY=VALUE", help="as with ssh -o"
+    )
+    parser.add_argument("--remote-dir", metavar="DIR", help="where to make its folder there")
+    parser.add_argument("--rounds", type=_positive, default=31, metavar="N", help="default: 31")
+    parser.add_argument("--threads", type=_positive, default=1, metavar="N", help="default: 1")
+    _add_require_run(parser)
+
+
 def _add_request(parser: Parser) -> None:
     _add_models_and_targets(parser)
     parser.add_argument(
@@ -135,7 +151,7 @@ def _add_request(parser: Parser) -> None:
         dest="delegates",
         action="append",
         metavar="NAME[:TARGET]",
-        help="gpu, nnapi, metal, coreml or flex, for each target that can have it or for one",
+        help="gpu, armnn, nnapi, metal, coreml or flex, for all able targets or for one",
     )
     parser.add_argument("--engine", choices=["ninja", "bazel"], help="bazel is upstream's build")
     parser.add_argument(

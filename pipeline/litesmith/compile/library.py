@@ -48,6 +48,16 @@ class Library:
 
 
 @dataclass(frozen=True)
+class Extras:
+    """What a delegate adds to a build, each by its file name."""
+
+    libraries: Mapping[str, Library]
+    headers: Mapping[str, bytes]
+    programs: Mapping[str, bytes] = field(default_factory=dict)
+    """For the proof."""
+
+
+@dataclass(frozen=True)
 class Built:
     libraries: Mapping[str, Library]
     """By file name."""
@@ -58,10 +68,15 @@ class Built:
     sizes: dict[str, int]
     tools: dict[str, str] = field(default_factory=dict)
     """The versions of any that are not the toolchain's."""
+    programs: Mapping[str, bytes] = field(default_factory=dict)
 
-    def including(self, libraries: Mapping[str, Library], headers: Mapping[str, bytes]) -> "Built":
-        everything = {**self.libraries, **libraries}
-        return replace(self, libraries=everything, headers={**self.headers, **headers})
+    def including(self, extras: Extras) -> "Built":
+        return replace(
+            self,
+            libraries={**self.libraries, **extras.libraries},
+            headers={**self.headers, **extras.headers},
+            programs={**self.programs, **extras.programs},
+        )
 
 
 def build(request: Request, trees: Trees, runner: Runner) -> Built:
@@ -74,8 +89,9 @@ def build(request: Request, trees: Trees, runner: Runner) -> Built:
     if "jni" in target.features:
         functions = (*_native_methods(pool, "JNI"), *public.functions)
         interfaces[targets.JNI_LIBRARY] = replace(public, functions=functions)
+    glue, users = _op_table(pool, request, "resolver.cc")
     objects = {
-        name: _objects(pool, request, "resolver.cc", each) for name, each in interfaces.items()
+        name: _closure(pool, request, [glue], users, each) for name, each in interfaces.items()
     }
     links = {name: link.library(pool, [*objects[name]], interfaces[name], name) for name in objects}
     runner.run([*links.values()])
@@ -102,16 +118,15 @@ def build_lender(request: Request, trees: Trees, runner: Runner) -> Path:
     request = replace(request, ops=msgspec.structs.replace(request.ops, builtin={}), xnnpack=False)
     pool = Pool(runner, trees, request.target, request.catalog.tensorflow)
     public = Interface((), {}, ("tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate"))
-    objects = _objects(pool, request, "lender.cc", public)
+    glue, users = _op_table(pool, request, "lender.cc")
+    objects = _closure(pool, request, [glue], users, public)
     library = link.library(pool, list(objects), public, pool.target.library)
     runner.run([library])
     return runner.path(library)
 
 
-def companions(
-    request: Request, trees: Trees, runner: Runner
-) -> tuple[dict[str, Library], dict[str, bytes]]:
-    """The recipe's other libraries, by file name; and their headers."""
+def companions(request: Request, trees: Trees, runner: Runner) -> Extras:
+    """The recipe's other libraries."""
     target = request.target
     pool = Pool(runner, trees, target, request.catalog.tensorflow)
     libraries: dict[str, Library] = {}
@@ -130,7 +145,7 @@ def companions(
         runner.run([step])
         libraries[name] = Library(_finished(pool, step, name), public.functions, target.minimum_os)
         headers |= public.headers
-    return libraries, headers
+    return Extras(libraries, headers)
 
 
 def _native_methods(pool: Pool, part: str) -> list[str]:
@@ -145,11 +160,12 @@ def _interface(pool: Pool, *, xnnpack: bool) -> Interface:
     return interface.read([pool.trees["tensorflow"].path], names)
 
 
-def _objects(pool: Pool, request: Request, main: str, public: Interface) -> dict[str, str]:
+def _op_table(pool: Pool, request: Request, main: str) -> tuple[Step, Sequence[str]]:
+    """The step that compiles it into `main`, and the objects of the user's own ops."""
     catalog, users = custom.build(pool, request.catalog, request.ops.custom)
     table = {"selected_ops.inc": resolver.source(catalog, request.ops, xnnpack=request.xnnpack)}
     glue = pool.compile(f"{pool.glue([main, 'op_table.h'], table)}/{main}", "tflite")
-    return _closure(pool, request, [glue], users, public)
+    return glue, users
 
 
 def _closure(

@@ -11,7 +11,15 @@ _OWN_FOLDER = {"linux": ["-Wl,-rpath,$ORIGIN"], "apple": ["-Wl,-rpath,@loader_pa
 _DLLTOOL_MACHINE = {"x86_64": "i386:x86-64", "aarch64": "arm64"}
 
 
-def library(pool: Pool, objects: Sequence[str], interface: Interface, name: str) -> Step:
+def library(
+    pool: Pool,
+    objects: Sequence[str],
+    interface: Interface,
+    name: str,
+    *,
+    finds_others: bool = False,
+) -> Step:
+    """With `finds_others`, it looks for the libraries that it links in its own folder."""
     if pool.target.system == "windows":
         options = [_module_definition(pool, interface, name)]
     elif pool.target.family == "apple":
@@ -22,6 +30,7 @@ def library(pool: Pool, objects: Sequence[str], interface: Interface, name: str)
     else:
         script = pool.runner.generated({"exports.map": interface.version_script()})
         options = [f"-Wl,-soname,{name}", f"-Wl,--version-script={script}/exports.map"]
+    options += _OWN_FOLDER[pool.target.family] if finds_others else ()
     return _step(pool, name, ["-shared", *options], objects, cxx=True)
 
 

@@ -1,6 +1,6 @@
 """The licence notices that ship with a library."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from litesmith.manifest import NOTICES_RULE
@@ -15,11 +15,13 @@ Litesmith changes some of TensorFlow's and XNNPACK's files to make the library s
 
 def text(trees: Trees, toolchain: Mapping[str, Path]) -> str:
     licences = {
-        f"{tree.name} ({tree.licence})\n{tree.repository} {tree.commit}": tree.licence_file
+        f"{tree.name} ({tree.licence})\n{tree.repository} {tree.commit}": tree.licence_files
         for tree in trees.values()
     }
-    sections = (
-        f"{NOTICES_RULE}\n{title.strip()}\n\n{path.read_text('utf-8', 'replace').strip()}\n"
-        for title, path in {**licences, **toolchain}.items()
-    )
-    return "\n".join([_INTRODUCTION, *sections])
+    licences |= {title: (path,) for title, path in toolchain.items()}
+    return "\n".join([_INTRODUCTION, *(_section(*item) for item in licences.items())])
+
+
+def _section(title: str, paths: Sequence[Path]) -> str:
+    texts = "\n\n".join(path.read_text("utf-8", "replace").strip() for path in paths)
+    return f"{NOTICES_RULE}\n{title.strip()}\n\n{texts}\n"

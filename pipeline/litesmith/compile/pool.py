@@ -27,12 +27,19 @@ class File:
 
 
 class Pool:
-    def __init__(self, runner: Runner, trees: Trees, target: Slice, tensorflow: str) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        trees: Trees,
+        target: Slice,
+        tensorflow: str,
+        rules: recipe.Recipe | None = None,
+    ) -> None:
         self.runner = runner
         self.trees = trees
         self.target = target
         self._tensorflow = tensorflow
-        self._recipe = recipe.load()
+        self._recipe = rules or recipe.load()
         self._groups = [g for g in self._recipe.group if recipe.applies(g.when, target)]
         self._flags_by_profile: dict[str, list[str]] = {}
 
@@ -142,20 +149,19 @@ class Pool:
         return self.runner.step(self.target, f"common-{{}}-{place}.pch", [*arguments, *own])
 
     def _flags(self, name: str) -> list[str]:
-        numbers = re.findall(r"\d+", self._tensorflow)
-        parts = zip(("MAJOR", "MINOR", "PATCH"), numbers, strict=False)
-        derived = {
-            "tflite": [*(f"-DTF_{p}_VERSION={n}" for p, n in parts), '-DTF_VERSION_SUFFIX=""'],
-            "xnnpack": flags.xnnpack_switches(
-                self.trees["xnnpack"].path,
-                recipe.select(self._recipe.xnnpack_disabled, self.target),
-            ),
-        }
         profile = self._recipe.profile[name]
+        derived = []
+        if profile.tensorflow_version:
+            numbers = re.findall(r"\d+", self._tensorflow)
+            parts = zip(("MAJOR", "MINOR", "PATCH"), numbers, strict=False)
+            derived = [*(f"-DTF_{p}_VERSION={n}" for p, n in parts), '-DTF_VERSION_SUFFIX=""']
+        if name == "xnnpack":
+            disabled = recipe.select(self._recipe.xnnpack_disabled, self.target)
+            derived = flags.xnnpack_switches(self.trees["xnnpack"].path, disabled)
         return [
             *recipe.select(self._recipe.flags, self.target),
             *recipe.select(profile.flags, self.target),
-            *derived.get(name, ()),
+            *derived,
             *(f"-I{self.location(include)}" for include in profile.includes),
         ]
 

@@ -15,6 +15,8 @@ class Profile(Record, frozen=True):
     cxx_flags: ByTrait = {}
     precompiled: dict[str, ByTrait] = {}
     """By optimisation level, because a precompiled header serves only its own."""
+    tensorflow_version: bool = False
+    """Define the macros that give it."""
 
 
 class Group(Record, frozen=True):

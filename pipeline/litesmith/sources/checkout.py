@@ -1,4 +1,4 @@
-"""TensorFlow from the user's own checkout, which is only ever read."""
+"""A source from the user's own checkout, which is only ever read."""
 
 import os
 import re
@@ -18,7 +18,16 @@ class Checkout:
     root: Path
     name = "checkout"
 
-    def check(self) -> None:
+    def check(self, pin: Pin) -> None:
+        if pin.name == "tensorflow":
+            self._check_tensorflow()
+        elif not (self.root / pin.marker).is_file():
+            raise InputError(
+                f"{self.root} is not a checkout of {pin.name}: it has no {pin.marker}.",
+                "Name the root of the checkout.",
+            )
+
+    def _check_tensorflow(self) -> None:
         """Refuses a tree that the pinned dependencies and our patches cannot be expected to fit."""
         found, pinned = tensorflow_version(self.root), catalog.pinned().tensorflow
         (major, minor), (pinned_major, pinned_minor) = (

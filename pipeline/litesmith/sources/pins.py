@@ -20,6 +20,8 @@ class Pin(Record, frozen=True):
     keep: tuple[str, ...]
     debian_folder: str
     debian_span: tuple[int, int]
+    other_licences: tuple[str, ...] = ()
+    marker: str = ""
     unused_lists: str = ""
     debian: str = "chromium"
     needed_for: tuple[str, ...] = ()

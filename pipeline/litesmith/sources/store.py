@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +10,9 @@ import msgspec
 
 from litesmith import console, files
 from litesmith.errors import BuildError, InputError
-from litesmith.sources import bundle, debian, patches
+from litesmith.sources import bundle, debian, git, patches
 from litesmith.sources import pins as pin_table
 from litesmith.sources.checkout import Checkout
-from litesmith.sources.git import Git
 from litesmith.sources.pins import Origin, Pin, SourceFile
 from litesmith.workspace import Cache, Tree
 
@@ -27,20 +26,28 @@ class _Receipt(msgspec.Struct, frozen=True):
     sha256: str
 
 
+class Own(msgspec.Struct, frozen=True):
+    """What the user has chosen instead of a pin, by the name of its source."""
+
+    checkouts: Mapping[str, Path]
+    revisions: Mapping[str, str]
+
+
 def prepare(
-    cache: Cache, way: str = "auto", tfpath: Path | None = None, features: Collection[str] = ()
+    cache: Cache, way: str = "auto", own: Own | None = None, features: Collection[str] = ()
 ) -> dict[str, Tree]:
     """The sources for these features, ready to compile.
 
     `way` is auto, apt, git or the path of a bundle. The caller holds the cache's lock.
     """
-    pins = _pins(features)
+    own = own or Own({}, {})
+    pins = [_at_revision(cache, pin, own.revisions.get(pin.name)) for pin in _pins(features)]
     ready: dict[str, tuple[Path, _Receipt]] = {}
-    if tfpath:
-        checkout = Checkout(tfpath)
-        checkout.check()
-        commit = next(pin.commit for pin in pins if pin.name == "tensorflow")
-        for pin, content in _by_pin(checkout.read([pin for pin in pins if pin.commit == commit])):
+    for main in (pin for pin in pins if pin.name in own.checkouts):
+        checkout = Checkout(own.checkouts[main.name])
+        checkout.check(main)
+        parts = [pin for pin in pins if pin.commit == main.commit]
+        for pin, content in _by_pin(checkout.read(parts)):
             receipt = _Receipt(checkout.name, _digest(content))
             ready[pin.name] = _patched(cache, pin, receipt, content.copy), receipt
     others = [pin for pin in pins if pin.name not in ready]
@@ -74,6 +81,14 @@ def _pins(features: Collection[str]) -> list[Pin]:
     return [pin for pin in pin_table.load().source if pin.serves(features)]
 
 
+def _at_revision(cache: Cache, pin: Pin, revision: str | None) -> Pin:
+    if revision:
+        pin = msgspec.structs.replace(pin, commit=git.commit_of(pin, revision))
+        if not _pristine(cache, pin).exists():
+            _fetch(cache, [pin], _origin(cache, "git"))
+    return pin
+
+
 def _fetch_missing(cache: Cache, pins: Sequence[Pin], way: str) -> None:
     absent = [pin for pin in pin_table.load().source if not _pristine(cache, pin).exists()]
     wanted = [pin for pin in absent if pin in pins]
@@ -96,7 +111,7 @@ def _origin(cache: Cache, way: str) -> Origin:
     if way == "apt":
         return debian.Apt(cache.area("downloads"))
     if way == "git":
-        return Git(cache.area("downloads"))
+        return git.Git(cache.area("downloads"))
     if not Path(way).is_file():
         raise InputError(f"There is no source bundle at {way}.", "Name a bundle, apt, git or auto.")
     return bundle.Bundle(Path(way))
@@ -131,6 +146,7 @@ def _patched(cache: Cache, pin: Pin, receipt: _Receipt, content: Callable[[], Fi
 def _tree(pin: Pin, ready: dict[str, tuple[Path, _Receipt]]) -> Tree:
     path, receipt = ready[pin.name]
     holder, _, licence_file = pin.licence_file.partition("/")
+    licences = [ready[holder][0] / licence_file, *(path / name for name in pin.other_licences)]
     return Tree(
         name=pin.name,
         path=path,
@@ -139,7 +155,7 @@ def _tree(pin: Pin, ready: dict[str, tuple[Path, _Receipt]]) -> Tree:
         repository=pin.repository,
         commit="" if receipt.origin == Checkout.name else pin.commit,
         licence=pin.licence,
-        licence_file=ready[holder][0] / licence_file,
+        licence_files=tuple(filter(Path.is_file, licences)) or (licences[0],),
     )
 
 

@@ -11,7 +11,7 @@ from litesmith.errors import BuildError, InputError, MissingToolError
 from litesmith.manifest import Manifest
 from litesmith.models import check, locate
 from litesmith.stages import proving, wheels
-from litesmith.verify import bench, gpu, reference, stopwatch
+from litesmith.verify import bench, gpu, launch, reference, stopwatch
 from litesmith.verify.bench import Contender, Measurement
 
 
@@ -58,7 +58,7 @@ def _on_gpu(label: str, folder: Path) -> list[Contender]:
     """Only on a device where the proof, run now, shows the delegate taking nodes."""
     core = _library(label, folder)
     path = (folder / "lib" / targets.host().gpu_library).resolve()
-    proof = gpu.proofs(folder, targets.host())[0]
+    proof = gpu.proofs(folder, targets.host(), launch.find(targets.host()))[0]
     if proof.evidence == "inspected" or manifest.failures([proof]):
         console.status(f"The GPU delegate is not timed. {proof.note or 'It fails its proof.'}")
         return []

@@ -25,7 +25,8 @@ from litesmith.workspace import Cache
 
 # A proof's files, and what file managers leave behind.
 _DISPOSABLE = re.compile(
-    rf"{PROOF_FOLDER}/(\d+\.\w+|cases\.json|runner-[\w.-]+)|(.*/)?(\.DS_Store|\._.*|Thumbs\.db)"
+    rf"{PROOF_FOLDER}/(\d+\.\w+|cases\.json|(runner|armnn)-[\w.-]+)"
+    r"|(.*/)?(\.DS_Store|\._.*|Thumbs\.db)"
 )
 
 
@@ -81,6 +82,8 @@ def _lay_out(folder: Path, slices: dict[Slice, Built], shop: Workshop) -> None:
         files.put(folder / "include" / name, content)
     text = notices.text(shop.trees_of(target), shop.tools.licences(target))
     files.put(folder / manifest.NOTICES, text.encode())
+    for name, program in built.programs.items():
+        files.put(folder / PROOF_FOLDER / name, program)
     for item, result in slices.items():
         for name, prover in result.provers.items():
             files.put(folder / PROOF_FOLDER / prove.runner_name(item, name), prover)
@@ -113,6 +116,7 @@ def _describe(build: Build, folder: Path, slices: dict[Slice, Built], shop: Work
         minimum_os=core.minimum_os,
         delegates=build.delegates,
         companions=libraries,
+        armnn=build.armnn,
     )
 
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 from litesmith import console, plan, targets
 from litesmith.audit import facts, policy
 from litesmith.audit.rules.binaries import oldest_system
-from litesmith.compile import bazel, library, ndk, sdks, toolchain
+from litesmith.compile import armnn, bazel, library, ndk, sdks, toolchain
 from litesmith.compile.bazel import Product
-from litesmith.compile.library import Built, Library, Request
+from litesmith.compile.library import Built, Extras, Library, Request
 from litesmith.compile.ninja import Runner
 from litesmith.compile.toolchain import Toolchain
 from litesmith.plan import Plan
@@ -38,7 +38,9 @@ class Workshop:
         else:
             built = self._compile(library.build, target)
         if "gpu" in target.features:
-            built = built.including(*self._compile(library.companions, target))
+            built = built.including(self._compile(library.companions, target))
+        if "armnn" in target.features:
+            built = built.including(self._compile(armnn.build, target))
         return built
 
     def trees_of(self, target: Slice) -> Trees:
@@ -73,7 +75,7 @@ class Workshop:
             version = workspace.version()
         built = self._compile(partial(library.adopt, made=core) if core else library.build, target)
         headers = {p.header: (checkout / p.header).read_bytes() for p in products if p.header}
-        return replace(built.including(delegates, headers), tools={"bazel": version})
+        return replace(built.including(Extras(delegates, headers)), tools={"bazel": version})
 
 
 def prepare(made: Plan, cache: Cache) -> Workshop:

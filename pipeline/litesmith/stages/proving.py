@@ -1,5 +1,6 @@
 """Proves a build folder, as part of a build or later on another machine."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -7,7 +8,9 @@ import msgspec
 from litesmith import manifest, targets
 from litesmith.errors import BuildError
 from litesmith.manifest import Manifest, Proof
-from litesmith.verify import gpu, prove
+from litesmith.targets import Slice
+from litesmith.verify import armnn, gpu, launch, prove
+from litesmith.verify.launch import Ways
 
 
 def intact(folder: Path) -> Manifest:
@@ -27,33 +30,44 @@ def check(
 ) -> tuple[Manifest, list[str]]:
     """Runs what this machine can, and records it beside earlier proofs. Returns what failed.
 
-    With `trust`, a CPU that has a proof is not run again.
+    With `trust`, what has a proof is not run again.
     """
+    known = stored.proofs if trust else ()
     fresh = [
         proof
         for item in targets.named(stored.target).slices
-        for proof in prove.prove(
-            folder, item, xnnpack=stored.xnnpack, known=stored.proofs if trust else ()
-        )
+        for proof in of_slice(folder, stored, item, launch.find(item), known)
     ]
+    result = record(folder, stored, fresh)
+    return result, manifest.failures(result.proofs) + (not_run(fresh) if require_run else [])
+
+
+def of_slice(
+    folder: Path, stored: Manifest, target: Slice, ways: Ways, known: Sequence[Proof] = ()
+) -> list[Proof]:
+    """The core library's proofs, and then the delegates'."""
+    found = prove.prove(folder, target, ways, xnnpack=stored.xnnpack, known=known)
     if gpu.DELEGATE in stored.delegates:
-        fresh += gpu.proofs(folder, targets.named(stored.target).slices[0])
-    proofs = _merged(stored.proofs, fresh)
-    complaints = manifest.failures(proofs)
+        ran = [p for p in known if p.delegate == gpu.DELEGATE and p.cpu and not p.device]
+        found += ran or gpu.proofs(folder, target, ways)
+    if stored.armnn:
+        found += armnn.proofs(folder, target, ways, stored.armnn, known)
+    return found
+
+
+def record(folder: Path, stored: Manifest, fresh: Sequence[Proof]) -> Manifest:
+    latest = {(proof.subject(), proof.cpu): proof for proof in (*stored.proofs, *fresh)}
+    ran = {subject for subject, cpu in latest if cpu}
+    proofs = tuple(p for p in latest.values() if p.cpu or p.subject() not in ran)
     # A failure takes back what the slice's other runs had shown.
-    evidence = "inspected" if complaints else manifest.weakest_slice(proofs)
+    evidence = "inspected" if manifest.failures(proofs) else manifest.weakest_slice(proofs)
     result = msgspec.structs.replace(stored, proofs=proofs, evidence=evidence)
     manifest.write(folder, result)
-    if require_run:
-        complaints += (
-            f"{p.slice}{' on a GPU' * (p.delegate == gpu.DELEGATE)} was not run. {p.note}"
-            for p in fresh
-            if p.evidence == "inspected"
-        )
-    return result, complaints
+    return result
 
 
-def _merged(earlier: tuple[Proof, ...], fresh: list[Proof]) -> tuple[Proof, ...]:
-    latest = {(proof.slice, proof.delegate, proof.cpu): proof for proof in (*earlier, *fresh)}
-    ran = {(name, delegate) for name, delegate, cpu in latest if cpu}
-    return tuple(p for p in latest.values() if p.cpu or (p.slice, p.delegate) not in ran)
+def not_run(proofs: Sequence[Proof]) -> list[str]:
+    def subject(proof: Proof) -> str:
+        return f"{proof.slice} on a GPU" if proof.delegate == gpu.DELEGATE else proof.title()
+
+    return [f"{subject(p)} was not run. {p.note}" for p in proofs if p.evidence == "inspected"]

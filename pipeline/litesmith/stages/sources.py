@@ -12,9 +12,10 @@ from litesmith.workspace import Cache, Trees
 
 
 def prepare(settings: Settings, cache: Cache, features: Collection[str] = ()) -> Trees:
-    tfpath = Path(settings.tfpath) if settings.tfpath else None
+    tensorflow = {"tensorflow": Path(settings.tfpath)} if settings.tfpath else {}
+    own = store.Own(tensorflow | settings.armnn.checkouts(), settings.armnn.revisions())
     with cache.locked():
-        return store.prepare(cache, settings.sources, tfpath, features)
+        return store.prepare(cache, settings.sources, own, features)
 
 
 def write_bundle(settings: Settings, cache: Cache, path: Path) -> None:

@@ -3,18 +3,18 @@ the count of nodes that it took shows anything.
 """
 
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from litesmith import catalog
+import msgspec
+
 from litesmith.errors import BuildError
 from litesmith.manifest import PROOF_FOLDER, Evidence, Outcome, Proof, Run
 from litesmith.process import Result
 from litesmith.targets import Slice
-from litesmith.verify import cases, compare, launch, prove
+from litesmith.verify import cases, compare, prove
 from litesmith.verify.cases import Case
-from litesmith.verify.launch import Launcher
+from litesmith.verify.launch import Launcher, Ways
 
 DELEGATE = "gpu"
 PRECISIONS = {"fp32": "false", "fp16": "true"}
@@ -24,26 +24,21 @@ _BACKENDS = ("opencl", "opengl")
 _NO_DEVICE = 3
 _SOFTWARE = re.compile(r"Oclgrind|llvmpipe|softpipe|SwiftShader")
 _DEVICE = re.compile(r"(?m)^device (.+)")
-_TAKEN = re.compile(r"(?m)^delegated (\d+) TfLiteGpuDelegate")
-_ON_CPU = re.compile(r"(?m)^cpu (\d+) ?(.*)")
 
 
-def proofs(folder: Path, target: Slice) -> list[Proof]:
+def proofs(folder: Path, target: Slice, ways: Ways) -> list[Proof]:
     """One for each backend that has a device."""
     stored = cases.read(folder / PROOF_FOLDER)
-    launchers, note = launch.find(target)
+    launchers, note = ways
     found: list[Proof] = []
     if launchers and any(case.runnable for case in stored):
-        with prove.workbench(folder, target) as runner:
-            shutil.copyfile(
-                folder / "lib" / target.gpu_library, runner.with_name(target.gpu_library)
-            )
+        with prove.workbench(folder, target, target.library, target.gpu_library) as runner:
             for backend in _BACKENDS:
                 found += _on_backend(
                     folder / PROOF_FOLDER, stored, runner, launchers[0], target, backend
                 )
         note = f"It loads on {launchers[0].cpu}, and finds no OpenCL or OpenGL ES device."
-    runs = tuple(Run(case.model, "not run", case.note, nodes=case.nodes) for case in stored)
+    runs = tuple(map(prove.not_run, stored))
     return found or [Proof(target.name, DELEGATE, None, "inspected", note, runs)]
 
 
@@ -58,36 +53,31 @@ def _on_backend(
     device, runs = "", []
     for case in stored:
         if not case.runnable:
-            runs.append(Run(case.model, "not run", case.note, nodes=case.nodes))
+            runs.append(prove.not_run(case))
             continue
         for precision, loss in PRECISIONS.items():
-            options = ["1", f"./{target.gpu_library}", "backend", backend, "precision_loss", loss]
+            options = [f"./{target.gpu_library}", "backend", backend, "precision_loss", loss]
             result = prove.execute(folder, case, runner, launcher, options)
             if result.code == _NO_DEVICE:
                 return
             if not (named := _DEVICE.search(result.stdout)):
                 raise BuildError(f"{target.gpu_library} does not start:\n{result.complaint()}")
             device = named[1].strip()
-            runs.append(_judge(folder, case, runner, result, precision))
+            runs.append(_judge(folder, case, runner, launcher, result, precision))
     evidence: Evidence = "emulated" if _SOFTWARE.search(device) else launcher.evidence
     if not any(run.delegated for run in runs):
         evidence = "inspected"
     yield Proof(target.name, DELEGATE, device, evidence, "", tuple(runs))
 
 
-def _judge(folder: Path, case: Case, runner: Path, result: Result, precision: str) -> Run:
-    taken = sum(map(int, _TAKEN.findall(result.stdout)))
-    names = catalog.pinned().op_names
-    left = {
-        custom.strip() or names.get(int(code), code)
-        for code, custom in _ON_CPU.findall(result.stdout)
-    }
+def _judge(
+    folder: Path, case: Case, runner: Path, launcher: Launcher, result: Result, precision: str
+) -> Run:
+    taken = prove.taken_by("TfLiteGpuDelegate", result)
 
     def run(outcome: Outcome, detail: str) -> Run:
-        on_cpu = tuple(sorted(left))
-        return Run(
-            case.model, outcome, detail, case.reference, case.nodes, taken, precision, on_cpu
-        )
+        plain = prove.recorded(case, result, launcher, outcome, detail, taken)
+        return msgspec.structs.replace(plain, precision=precision, on_cpu=prove.left_on_cpu(result))
 
     if not taken and not case.expects_gpu:
         return run("not run", "the GPU delegate has none of its ops")

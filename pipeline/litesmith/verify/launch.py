@@ -4,16 +4,17 @@ import os
 import platform
 import re
 import shutil
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from litesmith import files, process, targets
 from litesmith.manifest import Evidence
 from litesmith.targets import EmulatedCpu, Slice
-from litesmith.verify import adb
+from litesmith.verify.devices import adb, board, remote
+from litesmith.verify.devices.remote import Visit
 from litesmith.workspace import Cache
 
 _TIMEOUT_SECONDS = 1800
@@ -38,24 +39,28 @@ class Launcher:
     files: Mapping[str, str] = field(default_factory=dict)
     """Must be in that folder first."""
     keeps_folder: bool = True
-    device: adb.Device | None = None
+    visit: Callable[[], AbstractContextManager[Visit]] | None = None
+    """Gives the folder to run in, if that is on another machine."""
+    threads: int = 1
 
     def run(self, program: Path, names: Sequence[str], options: Sequence[str]) -> process.Result:
-        """`names` are files beside the program, and it writes the last."""
+        """`names` are files beside the program, and it writes the last of any."""
         folder = program.parent
         for name, text in self.files.items():
             files.put(folder / name, text.encode())
-        if self.device:
-            return self.device.run(
-                folder, [program.name, *names, *options], names[-1], _TIMEOUT_SECONDS
-            )
+        if self.visit:
+            with self.visit() as visit:
+                return visit.run(program, [*names, *options], names[-1:], self.env)
         arguments = names if self.keeps_folder else [str(folder / name) for name in names]
         command = [*self.prefix, str(program), *arguments, *options]
         return process.run(command, cwd=folder, env=self.env, timeout=_TIMEOUT_SECONDS)
 
 
-def find(target: Slice) -> tuple[list[Launcher], str]:
-    """The launchers, and how to get any that are missing."""
+Ways = tuple[list[Launcher], str]
+"""Launchers, and how to get any that are missing."""
+
+
+def find(target: Slice) -> Ways:
     if target.sdk:
         return _android(target) if target.system == "android" else _simulator(target)
     host = targets.host()
@@ -84,7 +89,7 @@ def under_qemu(target: Slice, cpu: EmulatedCpu) -> Launcher:
     return Launcher("emulated", f"qemu {cpu.name}", (*qemu, *(_loader(target) or ())), files=proc)
 
 
-def _on_linux(target: Slice, elsewhere: str) -> tuple[list[Launcher], str]:
+def _on_linux(target: Slice, elsewhere: str) -> Ways:
     loader = _loader(target)
     if loader is None:
         return [], f"To prove it, install qemu-user and {target.libc_package}, or {elsewhere}."
@@ -112,7 +117,7 @@ def _native(prefix: tuple[str, ...] = ()) -> Launcher:
     return Launcher("ran", _cpu_name(), prefix)
 
 
-def _translated(target: Slice) -> tuple[list[Launcher], str]:
+def _translated(target: Slice) -> Ways:
     if target.system == "windows":
         return [Launcher("emulated", "Windows x64 emulation")], ""
     rosetta = ("arch", "-x86_64")
@@ -121,20 +126,20 @@ def _translated(target: Slice) -> tuple[list[Launcher], str]:
     return [Launcher("emulated", "Rosetta 2", rosetta)], ""
 
 
-def _android(target: Slice) -> tuple[list[Launcher], str]:
+def _android(target: Slice) -> Ways:
     # Only a device that the user has named: a build must not reach for any phone that is attached.
-    serial, abi = os.environ.get("ANDROID_SERIAL"), target.name.removeprefix("android-")
+    serial = os.environ.get("ANDROID_SERIAL")
     if not serial or not shutil.which("adb"):
-        return [], "To prove it, set ANDROID_SERIAL to a device that adb lists, and run `verify`."
-    device = adb.Device(serial)
-    if abi not in device.property("ro.product.cpu.abilist").split(","):
-        return [], f"To prove it, use a device that runs {abi}."
-    virtual = "1" in (device.property("ro.kernel.qemu"), device.property("ro.boot.qemu"))
-    name = f"{device.property('ro.product.model')}, API {device.property('ro.build.version.sdk')}"
-    return [Launcher("emulated" if virtual else "ran", name, device=device)], ""
+        return [], "To prove it, connect a phone and run `litesmith device`."
+    link = adb.choose(serial)
+    found = board.identify(link)
+    if not found.runs(target):
+        abi = target.name.removeprefix("android-")
+        return [], f"To prove it, use a device that runs {abi}, with {target.minimum_os} or later."
+    return [Launcher(found.evidence, found.name, visit=partial(remote.visit, link))], ""
 
 
-def _simulator(target: Slice) -> tuple[list[Launcher], str]:
+def _simulator(target: Slice) -> Ways:
     if target.platform != "ios-simulator":
         return [], "A library for iPhones runs only inside a signed app."
     if shutil.which("xcrun") and target.arch == targets.host_arch():
@@ -145,7 +150,7 @@ def _simulator(target: Slice) -> tuple[list[Launcher], str]:
     return [], f"To prove it, boot an iOS simulator on a Mac with {target.arch}, and run `verify`."
 
 
-def _wine(elsewhere: str) -> tuple[list[Launcher], str]:
+def _wine(elsewhere: str) -> Ways:
     if not shutil.which("wine"):
         return [], f"To prove it, install wine and wine64, or {elsewhere}."
     env = {

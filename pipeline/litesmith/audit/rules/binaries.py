@@ -117,7 +117,13 @@ def _exports(name: str, binary: Binary, contents: Contents, policy: Policy) -> F
     stem = basename(name).partition(".")[0].removeprefix("lib")
     if promises := contents.promises(name):
         exports = {symbol for _, promise in promises for symbol in promise.exports}
-        missing, leaked = exports - binary.exports, binary.exports - exports
+        # A C++ API is promised by a pattern.
+        patterns = {name for name in exports if "*" in name}
+        matched = {
+            pattern: {n for n in binary.exports if fnmatchcase(n, pattern)} for pattern in patterns
+        }
+        missing = {name for name in exports - binary.exports if not matched.get(name)}
+        leaked = binary.exports.difference(exports, *matched.values())
     elif stem in policy.runtime_names:
         missing = {*policy.runtime_exports} - binary.exports
         leaked = frozenset(n for n in binary.exports if not re.match(policy.public_symbols, n))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from litesmith import macho, targets
+from litesmith import armnn, macho, targets
 from litesmith.bundle import android, apple
 from litesmith.manifest import Builds, Manifest
 
@@ -16,6 +16,7 @@ _DESKTOPS = {
     "windows-arm64": ("Windows/arm64", "ARM64"),
 }
 _CPUS = {"x86_64": "x86_64", "aarch64": "ARM64", "armv7": "ARMv7", "x86": "X86"}
+_NOT_FOR_UNITY = (targets.JNI_LIBRARY, *armnn.LIBRARIES)
 _LOOSE_ON_ANDROID = "libtensorflowlite_gpu_gl.so"
 
 
@@ -94,7 +95,7 @@ def _file(place: str, cpu: str, name: str, builds: Builds) -> Plugin:
 
 
 def _libraries(built: Manifest) -> list[str]:
-    companions = (name for name in built.companions if name != targets.JNI_LIBRARY)
+    companions = (name for name in built.companions if name not in _NOT_FOR_UNITY)
     return [targets.named(built.target).library, *companions]
 
 

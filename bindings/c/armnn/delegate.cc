@@ -1,0 +1,77 @@
+// Creates Arm NN's delegate, with its exceptions turned into errors.
+//
+// It throws when it cannot optimise, load or run a graph. The runtime above it has no exceptions,
+// so the process would end. It is wrapped and not patched, so that any revision can be used.
+#include <armnn/BackendRegistry.hpp>
+#include <armnn_delegate.hpp>
+#include <exception>
+#include <utility>
+
+namespace {
+
+template <typename Result, typename Call>
+Result Guarded(TfLiteContext* context, Result failure, Call call) {
+  try {
+    return call();
+  } catch (const std::exception& error) {
+    context->ReportError(context, "Arm NN failed: %s", error.what());
+    return failure;
+  }
+}
+
+// Arm NN has one kernel for all graphs. The first call says which.
+const TfLiteRegistration& Kernel(const TfLiteRegistration* first = nullptr) {
+  static const TfLiteRegistration kernel = *first;
+  return kernel;
+}
+
+thread_local decltype(TfLiteContext::ReplaceNodeSubsetsWithDelegateKernels) replace_nodes;
+
+TfLiteStatus ReplaceWithGuardedKernel(TfLiteContext* context, TfLiteRegistration kernel,
+                                      const TfLiteIntArray* nodes, TfLiteDelegate* delegate) {
+  Kernel(&kernel);
+  // Its `prepare` gives an error after a null from `init`.
+  kernel.init = [](TfLiteContext* context, const char* buffer, size_t size) {
+    return Guarded<void*>(context, nullptr, [&] { return Kernel().init(context, buffer, size); });
+  };
+  kernel.invoke = [](TfLiteContext* context, TfLiteNode* node) {
+    return Guarded(context, kTfLiteError, [&] { return Kernel().invoke(context, node); });
+  };
+  return replace_nodes(context, kernel, nodes, delegate);
+}
+
+TfLiteStatus Prepare(TfLiteContext* context, TfLiteDelegate* delegate) {
+  replace_nodes =
+      std::exchange(context->ReplaceNodeSubsetsWithDelegateKernels, ReplaceWithGuardedKernel);
+  const TfLiteStatus status =
+      Guarded(context, kTfLiteError, [&] { return armnnDelegate::DoPrepare(context, delegate); });
+  context->ReplaceNodeSubsetsWithDelegateKernels = replace_nodes;
+  return status;
+}
+
+armnn::BackendId DefaultBackend() {
+  for (const char* name : {"CpuAcc", "GpuAcc"}) {
+    if (armnn::BackendRegistryInstance().IsBackendRegistered(name)) return name;
+  }
+  return "CpuRef";
+}
+
+}  // namespace
+
+extern "C" TfLiteDelegate* ArmnnSmithCreateDelegate(char** keys, char** values, size_t count,
+                                                    void (*report)(const char*)) {
+  try {
+    armnnDelegate::DelegateOptions options(keys, values, count, report);
+    if (options.GetBackends().empty()) options.SetBackends({DefaultBackend()});
+    TfLiteDelegate* delegate = armnnDelegate::TfLiteArmnnDelegateCreate(options);
+    delegate->Prepare = Prepare;
+    return delegate;
+  } catch (const std::exception& error) {
+    if (report) report(error.what());
+    return nullptr;
+  }
+}
+
+extern "C" void ArmnnSmithDestroyDelegate(TfLiteDelegate* delegate) {
+  armnnDelegate::TfLiteArmnnDelegateDelete(delegate);
+}

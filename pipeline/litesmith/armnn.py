@@ -1,0 +1,30 @@
+"""The parts of Arm NN that a build can have, and the names of their files."""
+
+import msgspec
+
+NAME = "armnn"
+
+BACKENDS = ("CpuAcc", "GpuAcc", "CpuRef")
+ACCELERATED = ("CpuAcc", "GpuAcc")
+"""Those that need Arm Compute Library, and so an Arm target."""
+
+LIBRARY = "libarmnn.so"
+PLUGIN = "libarmnnDelegate.so"
+SAMPLE_BACKEND = "Arm_SampleDynamic_backend.so"
+LIBRARIES = (LIBRARY, PLUGIN, SAMPLE_BACKEND)
+
+PROBE = "armnn-probe"
+UNIT_TESTS = "armnn-unit-tests"
+
+
+class Parts(msgspec.Struct, frozen=True):
+    backends: tuple[str, ...]
+    delegate: bool = True
+    parser: bool = False
+    sample_backend: bool = False
+    unit_tests: bool = False
+
+    def features(self) -> tuple[str, ...]:
+        """As pins and `toolchains/armnn.toml` name them."""
+        chosen = (name for name, value in msgspec.structs.asdict(self).items() if value is True)
+        return (*self.backends, *(f"{NAME}-{name.replace('_', '-')}" for name in chosen))

@@ -1,0 +1,83 @@
+"""Proves and times a build on a phone or a board, and records that in its manifest."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from litesmith import console, manifest, targets
+from litesmith.errors import InputError
+from litesmith.manifest import PROOF_FOLDER, Proof
+from litesmith.stages import proving
+from litesmith.targets import Slice
+from litesmith.verify import armnn, cases
+from litesmith.verify.devices import board, remote
+from litesmith.verify.devices.board import Board
+from litesmith.verify.devices.remote import Link
+from litesmith.verify.launch import Launcher
+
+
+@dataclass(frozen=True)
+class Request:
+    folders: Sequence[Path]
+    """The builds to choose from."""
+    remote_dir: str | None
+    rounds: int
+    threads: int
+
+
+def run(link: Link, request: Request) -> list[Proof]:
+    """The manifest changes only once everything has run."""
+    found = board.identify(link)
+    folder, target = _best_build(request.folders, found)
+    stored = proving.intact(folder)
+    if not any(case.runnable for case in cases.read(folder / PROOF_FOLDER)):
+        raise InputError(f"{folder} has no model that can be run.", "Build it with --model.")
+    console.status(f"Running {folder} on {found.name}")
+    with remote.visit(link, request.remote_dir) as visit:
+        launcher = Launcher(
+            found.evidence,
+            found.name,
+            env={"LITESMITH_ROUNDS": str(request.rounds)},
+            visit=lambda: nullcontext(visit),
+            threads=request.threads,
+        )
+        proofs = proving.of_slice(folder, stored, target, ([launcher], ""))
+        if stored.armnn and stored.armnn.unit_tests:
+            console.status("Running Arm NN's unit tests")
+            proofs = _with_unit_tests(proofs, folder, launcher)
+    proofs = [msgspec.structs.replace(p, device=found.device if p.cpu else None) for p in proofs]
+    # Read again, since another board's run may have ended meanwhile.
+    if (latest := proving.intact(folder)).files != stored.files:
+        raise InputError(f"{folder} was built again during the run.", "Run the command again.")
+    proving.record(folder, latest, proofs)
+    return proofs
+
+
+def _best_build(folders: Sequence[Path], found: Board) -> tuple[Path, Slice]:
+    builds = {folder: manifest.read(folder) for folder in folders}
+    slices = [
+        (folder, msgspec.structs.replace(item, minimum_os=built.minimum_os or item.minimum_os))
+        for folder, built in builds.items()
+        for item in targets.named(built.target).slices
+    ]
+    if able := [(folder, item) for folder, item in slices if found.runs(item)]:
+        return min(able, key=lambda pair: found.slices.index(pair[1].name))
+    offered = ", ".join(f"{item.name} ({item.minimum_os})" for _, item in slices)
+    remedy = f"Litesmith has no target for its {found.device.cpu} CPU and its system."
+    if wanted := [name for name in found.slices if name in targets.known()]:
+        api = f" --android-api {found.api}" if wanted[0] in {s.name for _, s in slices} else ""
+        remedy = f"Build with --target {wanted[0]}{api}."
+    raise InputError(f"{found.name} runs none of the builds: {offered}.", remedy)
+
+
+def _with_unit_tests(proofs: Sequence[Proof], folder: Path, launcher: Launcher) -> list[Proof]:
+    check = armnn.unit_tests(
+        folder, launcher, [p.backend for p in proofs if p.backend and not p.cpu]
+    )
+    return [
+        msgspec.structs.replace(proof, checks=(*proof.checks, check)) if proof.checks else proof
+        for proof in proofs
+    ]

@@ -1,0 +1,1 @@
+"""Phones and boards, reached over adb or ssh."""

@@ -1,0 +1,151 @@
+"""Runs programs on another machine, in a folder that is made for them and then removed."""
+
+import re
+import secrets
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from litesmith import console, files
+from litesmith.errors import BuildError, InputError
+from litesmith.process import Result
+
+SECONDS_FOR_A_PROGRAM = 2 * 3600
+_SECONDS_FOR_A_QUESTION = 60
+_CANNOT_EXECUTE = 126
+_FULL = re.compile(r"No space left|quota exceeded", re.IGNORECASE)
+_ELSEWHERE = "name another folder with --remote-dir"
+_FIRST_WRITABLE = (
+    'for d in /data/local/tmp "$TMPDIR" /tmp; do [ -d "$d" ] && [ -w "$d" ] && break; done'
+)
+
+
+class Link(Protocol):
+    """A connection to a machine that has a POSIX shell."""
+
+    @property
+    def kind(self) -> Literal["adb", "ssh"]: ...
+
+    @property
+    def name(self) -> str: ...
+
+    def shell(self, script: str, timeout: float) -> Result: ...
+
+    def send(self, source: Path, destination: str) -> Result: ...
+
+    def fetch(self, source: str, destination: Path) -> Result: ...
+
+    def trouble(self, result: Result) -> BuildError:
+        """Why a script did not run to its end."""
+
+
+def run(link: Link, script: str, timeout: float = _SECONDS_FOR_A_QUESTION) -> Result:
+    """The script prints its own exit code.
+
+    Before Android 7, adb gives 0 whatever happens. And both adb and ssh report a lost connection
+    with a code that a program could have given.
+    """
+    mark = f"litesmith-exit-{secrets.token_hex(4)}"
+    result = link.shell(f'({script}); echo "{mark} $?"', timeout)
+    if not (end := re.search(rf"{mark} (\d+)\s", result.stdout)):
+        raise link.trouble(result)
+    return Result(int(end[1]), result.stdout[: end.start()], result.stderr)
+
+
+@dataclass
+class Visit:
+    link: Link
+    folder: str
+    _sent: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file that is there."""
+
+    def run(
+        self,
+        program: Path,
+        arguments: Sequence[str],
+        outputs: Sequence[str],
+        env: Mapping[str, str],
+    ) -> Result:
+        """Runs a program among copies of the files beside it, and brings `outputs` back."""
+        for name in files.walk(program.parent):
+            self._send(program.with_name(name))
+        settings = (f"{name}={shlex.quote(value)}" for name, value in env.items())
+        # Ours come first, and a board may need its own to find its GPU's driver.
+        libraries = 'LD_LIBRARY_PATH=".${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
+        steps = [
+            f"cd {shlex.quote(self.folder)}",
+            shlex.join(["chmod", "755", program.name]),
+            " ".join([*settings, libraries, shlex.join([f"./{program.name}", *arguments])]),
+        ]
+        result = run(self.link, " && ".join(steps), SECONDS_FOR_A_PROGRAM)
+        if result.code:
+            self._blame_the_machine(result)
+            return result
+        for name in outputs:
+            self._copied(self.link.fetch(f"{self.folder}/{name}", program.with_name(name)), name)
+            self._sent[name] = files.sha256(program.with_name(name))
+        return result
+
+    def _send(self, path: Path) -> None:
+        if self._sent.get(path.name) != (digest := files.sha256(path)):
+            self._copied(self.link.send(path, f"{self.folder}/{path.name}"), path.name)
+            self._sent[path.name] = digest
+
+    def _copied(self, result: Result, name: str) -> None:
+        if result.code:
+            _refuse_if_full(self.link, result)
+            self._refuse_if_full_now()  # A lost connection shows here too.
+            raise BuildError(
+                f"{name} could not be copied to or from {self.link.name}:\n{result.complaint(2)}",
+                "Check the connection, and run the command again.",
+            )
+
+    def _blame_the_machine(self, result: Result) -> None:
+        """Its faults must not be recorded as the build's."""
+        if result.code == _CANNOT_EXECUTE:
+            raise BuildError(
+                f"{self.link.name} will not run programs in {self.folder}:\n{result.complaint(1)}",
+                f"If that file system is mounted noexec, {_ELSEWHERE}.",
+            )
+        self._refuse_if_full_now()
+
+    def _refuse_if_full_now(self) -> None:
+        probe = shlex.quote(f"{self.folder}/room")
+        _refuse_if_full(self.link, run(self.link, f"dd if=/dev/zero of={probe} bs=1024 count=64"))
+
+
+@contextmanager
+def visit(link: Link, parent: str | None = None) -> Iterator[Visit]:
+    name = f"litesmith-{secrets.token_hex(8)}"
+    choose = f"d={shlex.quote(parent)}" if parent else _FIRST_WRITABLE
+    # Without -p, mkdir fails rather than give us a folder that is someone else's.
+    made = run(link, f'{choose}; umask 077; cd -- "$d" && mkdir {name} && cd {name} && pwd')
+    # The user's shell may have printed a greeting first.
+    found = re.search(rf"(?m)^/(.*/)?{name}$", made.stdout)
+    if made.code or not found:
+        _refuse_if_full(link, made)
+        raise InputError(
+            f"No folder could be made on {link.name}: {made.complaint(1)}",
+            f"Make {parent or '/tmp'} writable, or {_ELSEWHERE}.",
+        )
+    try:
+        yield Visit(link, found[0])
+    finally:
+        _remove(link, found[0])
+
+
+def _remove(link: Link, folder: str) -> None:
+    try:
+        removed = not run(link, shlex.join(["rm", "-rf", folder])).code
+    except BuildError:
+        removed = False
+    if not removed:
+        console.status(f"warning: {folder} is left on {link.name}, and can be deleted.")
+
+
+def _refuse_if_full(link: Link, result: Result) -> None:
+    if result.code and _FULL.search(result.stdout + result.stderr):
+        raise BuildError(f"{link.name} is full.", f"Free some space on it, or {_ELSEWHERE}.")

@@ -1,0 +1,49 @@
+"""Boards that cannot be had here, by the answers that their shells give."""
+
+import re
+
+import pytest
+
+from litesmith.process import Result
+from litesmith.verify.devices import board
+
+
+class Answering:
+    kind, name = "ssh", "board"
+
+    def __init__(self, answers):
+        self.answers = answers
+
+    def shell(self, script, timeout):
+        lines = [f"litesmith-{key}={text}" for key, text in self.answers.items()]
+        return Result(
+            0, "\n".join([*lines, re.search(r"litesmith-exit-\w+", script)[0] + " 0\n"]), ""
+        )
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "loaders", "slices"),
+    [
+        ("Linux", "aarch64", "/lib/ld-linux-armhf.so.3", ["linux-armv7"]),
+        ("Linux", "armv7l", "/lib/ld-linux-armhf.so.3", ["linux-armv7"]),
+        ("Linux", "armv6l", "/lib/ld-linux-armhf.so.3", []),
+        ("Linux", "aarch64", "/lib/ld-musl-aarch64.so.1", ["musllinux-aarch64"]),
+        ("Linux", "x86_64", "/lib/ld-musl-aarch64.so.1", []),
+        (
+            "Linux",
+            "aarch64",
+            "/lib/ld-linux-armhf.so.3 /lib/ld-linux-aarch64.so.1",
+            ["linux-aarch64", "linux-armv7"],
+        ),
+        ("Darwin", "arm64", "", ["macos-arm64"]),
+        ("FreeBSD", "x86_64", "/lib64/ld-linux-x86-64.so.2", []),
+    ],
+)
+def test_the_system_and_not_only_the_kernel_decides(system, machine, loaders, slices):
+    found = board.identify(Answering({"system": system, "machine": machine, "loaders": loaders}))
+    assert [*found.slices] == slices
+
+
+def test_qemus_own_board_is_emulated():
+    assert board.identify(Answering({"model": "linux,dummy-virt"})).evidence == "emulated"
+    assert board.identify(Answering({"model": "Raspberry Pi 5"})).evidence == "ran"
