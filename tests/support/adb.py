@@ -8,6 +8,7 @@ import contextlib
 import os
 import re
 import shlex
+import socket
 import socketserver
 import struct
 import subprocess
@@ -123,6 +124,7 @@ class _Connection(socketserver.StreamRequestHandler):
         packets = (_STDOUT, done.stdout), (_STDERR, done.stderr), (_EXIT, bytes([done.returncode]))
         for kind, data in packets:
             self.wfile.write(struct.pack("<BI", kind, len(data)) + data)
+        self.request.shutdown(socket.SHUT_WR)
         return self.rfile.read()  # Closing with its input unread would reset the connection.
 
     def _sync(self):

@@ -49,7 +49,12 @@ def run(link: Link, script: str, timeout: float = _SECONDS_FOR_A_QUESTION) -> Re
     with a code that a program could have given.
     """
     mark = f"litesmith-exit-{secrets.token_hex(4)}"
-    result = link.shell(f'({script}); echo "{mark} $?"', timeout)
+    try:
+        result = link.shell(f'({script}); echo "{mark} $?"', timeout)
+    except BuildError:
+        raise BuildError(
+            f"{link.name} has not answered for {timeout:.0f} s.", "Restart it, and try again."
+        ) from None
     if not (end := re.search(rf"{mark} (\d+)\s", result.stdout)):
         raise link.trouble(result)
     return Result(int(end[1]), result.stdout[: end.start()], result.stderr)
