@@ -202,6 +202,13 @@ def tests_slow(session: nox.Session) -> None:
     session.run("pytest", "-m", "slow", *session.posargs)
 
 
+@nox.session(name="tests-armnn")
+def tests_armnn(session: nox.Session) -> None:
+    """Run the tests that build Arm NN and Arm Compute Library."""
+    install(session, "tests")
+    session.run("pytest", "-m", "armnn", *session.posargs)
+
+
 @nox.session(name="tests-flex", python="3.11")
 def tests_flex(session: nox.Session) -> None:
     """Check `flex-ops` against the TensorFlow whose kernel classes are known."""

@@ -14,7 +14,11 @@ jobs:
     permissions:
       contents: read
 
-  slow-tests:
+  long-tests:
+    strategy:
+      fail-fast: false
+      matrix:
+        session: [tests-slow, tests-armnn]
     runs-on: ubuntu-24.04
     permissions:
       contents: read
@@ -27,4 +31,6 @@ jobs:
           python-version: "3.12"
       - run: .ci/install-emulators
       # This runner cannot install what runs musllinux-aarch64. The build job proves it.
-      - run: .ci/run -s tests-slow -- -k "not musllinux-aarch64"
+      - run: .ci/run -s "$SESSION" -- -k "not musllinux-aarch64"
+        env:
+          SESSION: ${{ matrix.session }}

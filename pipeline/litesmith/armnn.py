@@ -23,6 +23,8 @@ class Parts(msgspec.Struct, frozen=True):
     parser: bool = False
     sample_backend: bool = False
     unit_tests: bool = False
+    skip_models: tuple[str, ...] = ()
+    """The file names of models that are not meant for it."""
 
     def features(self) -> tuple[str, ...]:
         """As pins and `toolchains/armnn.toml` name them."""

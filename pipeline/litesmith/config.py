@@ -121,6 +121,7 @@ class Armnn(Record, frozen=True):
     parser: bool = False
     sample_backend: bool = False
     unit_tests: bool = False
+    skip_models: tuple[str, ...] = ()
     checkout: str | None = None
     revision: _Revision | None = None
     compute_library_checkout: str | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import msgspec
 
@@ -131,6 +131,7 @@ def _armnn(target: Target, chosen: Armnn) -> armnn.Parts:
         raise InputError(f"armnn.backends has none for {target.name}.", f"Add {' or '.join(able)}.")
     if chosen.unit_tests and "CpuRef" not in backends:
         raise InputError("Arm NN's unit tests need CpuRef.", "Add it to armnn.backends.")
+    skipped = tuple(PureWindowsPath(path).name for path in chosen.skip_models)  # Either slash.
     return armnn.Parts(
-        backends, chosen.delegate, chosen.parser, chosen.sample_backend, chosen.unit_tests
+        backends, chosen.delegate, chosen.parser, chosen.sample_backend, chosen.unit_tests, skipped
     )

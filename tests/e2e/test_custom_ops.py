@@ -1,5 +1,7 @@
 """Users' own ops, and those that are found by name."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -134,3 +136,15 @@ def test_mediapipes_and_tflites_own_ops_need_no_settings():
     _, matrix = first_call(built)
     # It maps the 2x2 output onto the 4x2 box around the landmarks.
     np.testing.assert_allclose(matrix[0] @ [2, 2, 0, 1], [4, 2, 0, 1], atol=1e-5)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is about glibc's dlclose")
+def test_a_process_that_unloads_an_op_with_a_static_destructor_still_exits(cli, project):
+    source = Path("my $ops é/add one.cc")
+    source.write_bytes(
+        IN_CXX + b'#include <cstdio>\nstruct Last { ~Last() { puts("Bye"); } } last;'
+    )
+    assert cli("build").code == 0
+    library = builds.library(next(Path("dist").iterdir())).resolve()
+    script = "import ctypes, _ctypes, sys; _ctypes.dlclose(ctypes.CDLL(sys.argv[1])._handle)"
+    assert subprocess.check_output([sys.executable, "-c", script, library]) == b"Bye\n"

@@ -5,7 +5,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from litesmith import archive, files, resources
+from litesmith import archive, files, plan, resources
+from litesmith.config import Armnn, Settings
 from litesmith.errors import BuildError, InputError
 from litesmith.sources import checkout, debian, git, pins, store
 from litesmith.sources.pins import Pin
@@ -145,3 +146,54 @@ def test_a_checkout_far_from_the_pin_is_refused_with_both_versions(file, line, v
     files.put(Path("tf/tensorflow", file), line.encode())
     with pytest.raises(InputError, match=rf"{version}, too far from the pinned 2\.22\.0"):
         checkout.Checkout(Path("tf")).check(pins.load().source[0])
+
+
+def test_a_revision_may_be_a_tag_a_branch_or_a_commit(pin, empty_cache, tmp_path):
+    upstream = tmp_path / "upstream é"
+
+    def commit(content):
+        (upstream / "src/b.c").write_text(content)
+        return origins.commit_all(upstream)
+
+    def get(revision):
+        tree = store.prepare(empty_cache, "apt", store.Own({}, {"small": revision}))["small"]
+        return tree.commit, (tree.path / "src/b.c").read_text()
+
+    tagged = commit("tagged")
+    origins.git(upstream, "-c", "tag.gpgsign=false", "tag", "--annotate", "--message=Two", "v2")
+    origins.git(upstream, "checkout", "--quiet", "-b", "branches/next")
+    for content in ("first", "moved"):
+        newest = commit(content)
+        assert get("branches/next") == (newest, content)
+    assert get("v2") == (tagged, "tagged")
+    with pytest.raises(InputError, match="no tag or branch next"):
+        get("next")
+    upstream.rename("offline")
+    assert get(tagged.upper()) == (tagged, "tagged")
+
+
+def test_a_checkout_is_only_read_and_its_edits_are_seen(pin, empty_cache, tmp_path, monkeypatch):
+    origins.pin_to(monkeypatch, msgspec.structs.replace(pin, marker="src/a.c"))
+    mine = tmp_path / "upstream é"
+    for content in ("one", "two"):
+        (mine / "src/b.c").write_text(content)
+        tree = store.prepare(empty_cache, "apt", store.Own({"small": mine}, {}))["small"]
+        assert (tree.origin, tree.commit) == ("checkout", "")
+        assert (tree.path / "src/b.c").read_text() == content
+    assert origins.git(mine, "status", "--short") == "?? src/b.c"
+
+
+@pytest.mark.parametrize(
+    ("delegate", "target", "backends", "needed"),
+    [
+        ("gpu", "linux-aarch64", ("CpuAcc",), set()),
+        ("armnn", "linux-x86_64", ("CpuAcc", "CpuRef"), {"armnn"}),
+        ("armnn", "linux-aarch64", ("GpuAcc",), {"armnn", "compute-library"}),
+    ],
+)
+def test_only_builds_that_need_arms_sources_get_them(
+    empty_cache, delegate, target, backends, needed
+):
+    settings = Settings(targets=(target,), delegates=(delegate,), armnn=Armnn(backends))
+    absent = store.missing(empty_cache, plan.features(plan.builds(settings)))
+    assert {pin.name for pin in absent if pin.debian.startswith("arm")} == needed

@@ -60,6 +60,14 @@ def replace_runner(built, script):
     return real
 
 
+def replace_file(built, name, content):
+    """As if it had been built like that."""
+    (built / name).write_bytes(content)
+    stored = manifest.read(built)
+    listed = tuple(manifest.describe(built, file.path) for file in stored.files)
+    manifest.write(built, msgspec.structs.replace(stored, files=listed))
+
+
 def library(built):
     return built / "lib" / targets.named(built.name).library
 

@@ -126,12 +126,12 @@ def _step(pool: Pool, file: File) -> Step:
         extra = compute_library.version(root)
         if embedded := compute_library.embedded(root, pool.read(file)):
             extra.append(f"-I{pool.runner.generated(embedded)}")
-    optimise = "-O2" if file.group.speed else "-Os"
-    if file.group.part == "tests":
-        optimise = "-O0"  # They take far longer to compile than to run.
-        if {*armnn.ACCELERATED} & {*pool.target.features}:
-            includes = _table().profile["armnn-accelerated"].includes
-            extra = [f"-I{pool.location(name)}" for name in includes]
+    is_test = file.group.part == "tests"
+    if is_test and not {*armnn.ACCELERATED}.isdisjoint(pool.target.features):
+        includes = _table().profile["armnn-accelerated"].includes
+        extra = [f"-I{pool.location(name)}" for name in includes]
+    # Tests take far longer to compile than to run.
+    optimise = "-O2" if file.group.speed else "-O0" if is_test else "-Os"
     path = pool.location(f"{file.source}/{file.name}")
     return pool.compile(path, file.group.profile, extra, optimise)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from litesmith import __version__, files, macho, manifest, resources, targets
+from litesmith import __version__, armnn, files, macho, manifest, resources, targets
 from litesmith.compile import notices
 from litesmith.compile.library import Built
 from litesmith.errors import BuildError, InputError
@@ -103,7 +103,7 @@ def _describe(build: Build, folder: Path, slices: dict[Slice, Built], shop: Work
         target=build.target.name,
         xnnpack=plan.settings.xnnpack,
         evidence="inspected",
-        proofs=_proofs_still_true(build.folder, folder),
+        proofs=_proofs_still_true(build, folder),
         files=tuple(manifest.describe(folder, name) for name in shipped),
         sizes={item.name: built.sizes for item, built in slices.items() if built.sizes},
         toolchain=shop.tools.versions_for(target) | first.tools,
@@ -120,14 +120,24 @@ def _describe(build: Build, folder: Path, slices: dict[Slice, Built], shop: Work
     )
 
 
-def _proofs_still_true(previous: Path, folder: Path) -> tuple[Proof, ...]:
+def _proofs_still_true(build: Build, folder: Path) -> tuple[Proof, ...]:
     """The last build's proofs, if its library, runner, models and expected outputs are these."""
+    previous = build.folder
     same = all(
         (previous / name).is_file() and filecmp.cmp(previous / name, folder / name, shallow=False)
         for name in files.walk(folder)
     )
-    proofs = manifest.read(previous).proofs if same and (previous / manifest.NAME).exists() else ()
-    return () if manifest.failures(proofs) else proofs
+    if not same or not (previous / manifest.NAME).exists():
+        return ()
+    last = manifest.read(previous)
+    if manifest.failures(last.proofs):
+        return ()
+    return tuple(
+        proof
+        for proof in last.proofs
+        if proof.delegate not in last.delegates
+        or (proof.delegate in build.delegates and last.armnn == build.armnn)
+    )
 
 
 def _checked(plan: Plan, folder: Path, unproved: Manifest, cache: Cache) -> Manifest:
@@ -139,8 +149,10 @@ def _checked(plan: Plan, folder: Path, unproved: Manifest, cache: Cache) -> Mani
         kept = cache.area("rejected") / result.target
         with files.replacing_folder(kept) as copy:
             shutil.copytree(folder, copy, dirs_exist_ok=True)
+        remedy = f"The output folder is unchanged. The rejected build is in {kept}"
+        if manifest.failures(proof for proof in result.proofs if proof.delegate == armnn.NAME):
+            remedy += "\nIf a model is not meant for Arm NN, name it in armnn.skip-models."
         raise BuildError(
-            "\n".join([f"The {result.target} build failed its checks:", *complaints]),
-            f"The output folder is unchanged. The rejected build is in {kept}",
+            "\n".join([f"The {result.target} build failed its checks:", *complaints]), remedy
         )
     return result

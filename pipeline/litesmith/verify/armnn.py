@@ -11,7 +11,6 @@ from litesmith import armnn
 from litesmith.armnn import Parts
 from litesmith.errors import BuildError
 from litesmith.manifest import PROOF_FOLDER, Check, Outcome, Proof, Run
-from litesmith.process import Result
 from litesmith.targets import Slice
 from litesmith.verify import cases, compare, prove
 from litesmith.verify.cases import Case
@@ -29,7 +28,11 @@ def proofs(
 ) -> list[Proof]:
     """One for the library, and one for the delegate on each backend."""
     launchers, advice = ways
-    stored = cases.read(folder / PROOF_FOLDER)
+    skipped = {"runnable": False, "note": "armnn.skip-models names it"}
+    stored = [
+        msgspec.structs.replace(case, **skipped) if case.model in parts.skip_models else case
+        for case in cases.read(folder / PROOF_FOLDER)
+    ]
     backends = parts.backends if parts.delegate else ()
 
     def unproved(backend: str | None, note: str) -> Proof:
@@ -104,20 +107,18 @@ def _parsed(
 def _on_backend(
     folder: Path, stored: Sequence[Case], target: Slice, launcher: Launcher, backend: str
 ) -> Proof:
-    options = [f"./{armnn.PLUGIN}", "backends", backend, "number-of-threads", str(launcher.threads)]
-    runs = []
     with prove.workbench(folder, target, target.library, armnn.PLUGIN, armnn.LIBRARY) as runner:
-        for case in stored:
-            if case.runnable:
-                result = prove.execute(folder / PROOF_FOLDER, case, runner, launcher, options)
-                runs.append(_judge(folder / PROOF_FOLDER, case, runner, launcher, result))
-            else:
-                runs.append(prove.not_run(case))
+        runs = tuple(_run(folder / PROOF_FOLDER, c, runner, launcher, backend) for c in stored)
     evidence = launcher.evidence if any(run.delegated for run in runs) else "inspected"
-    return Proof(target.name, armnn.NAME, launcher.cpu, evidence, "", tuple(runs), backend)
+    note = "It took no nodes." if evidence == "inspected" else ""
+    return Proof(target.name, armnn.NAME, launcher.cpu, evidence, note, runs, backend)
 
 
-def _judge(folder: Path, case: Case, runner: Path, launcher: Launcher, result: Result) -> Run:
+def _run(folder: Path, case: Case, runner: Path, launcher: Launcher, backend: str) -> Run:
+    if not case.runnable:
+        return prove.not_run(case)
+    options = [f"./{armnn.PLUGIN}", "backends", backend, "number-of-threads", str(launcher.threads)]
+    result = prove.execute(folder, case, runner, launcher, options)
     taken = prove.taken_by("TfLiteArmNnDelegate", result)
 
     def run(outcome: Outcome, detail: str) -> Run:
@@ -130,6 +131,6 @@ def _judge(folder: Path, case: Case, runner: Path, launcher: Launcher, result: R
         return run("not run", "the backend has none of its ops")
     if case.reference is None:
         return run("not compared", case.note)
-    bound = compare.ROUNDING if case.rounds else compare.EXACT
-    verdict = prove.compared(folder, case, runner, bound)
+    rounding = compare.COMPUTE_LIBRARY if backend in armnn.ACCELERATED else compare.ROUNDING
+    verdict = prove.compared(folder, case, runner, rounding if case.rounds else compare.EXACT)
     return run("agrees" if verdict.agrees else "failed", verdict.detail)

@@ -21,6 +21,8 @@ ROUNDING = Bound(steps=12, relative=0.05)
 """For a quantized model on kernels that round differently from the reference's."""
 HALF = Bound(steps=32, relative=0.05)
 """For a GPU that may compute in half precision."""
+COMPUTE_LIBRARY = Bound(steps=40, relative=0.15)
+"""For a quantized model on Arm Compute Library's kernels."""
 
 
 @dataclass(frozen=True)

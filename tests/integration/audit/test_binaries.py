@@ -121,6 +121,14 @@ def test_our_stricter_rules_only_warn_about_other_peoples_files(audit):
     }
 
 
+def test_exports_may_be_promised_by_a_pattern(audit):
+    greets = library(LINUX, USES_LIBC)
+    assert audit(build(greets, exports=["gr*"])) == {}
+    assert audit(build(greets, exports=["gr*", "x*"])) == {"missing-exports": "error"}
+    more = library(LINUX, USES_LIBC + PLAIN)
+    assert audit(build(more, exports=["gr*"])) == {"leaked-exports": "error"}
+
+
 @pytest.mark.parametrize("flag", ["-Wl,-z,norelro", "-Wl,-z,lazy"])
 def test_hardening(audit, flag):
     assert audit({"a.so": library(LINUX, USES_LIBC, flag)}) == {"hardening": "warning"}

@@ -78,3 +78,44 @@ def test_the_single_dash_flags_of_the_unity_script(cli):
             for abi in ("arm64-v8a", "armeabi-v7a", "x86", "x86_64")
         },
     }
+
+
+def test_each_target_gets_the_arm_nn_backends_that_it_can_have(cli):
+    Path("litesmith.toml").write_text(
+        'delegates = "armnn"\n[ArmNN]\nBackends = ["cpuref", " GpuAcc "]\nSample_Backend = true\n'
+        "skip-models = 'm\\lstm.tflite'"
+    )
+    chosen = ("linux-x86_64", "android-arm64-v8a", "windows-x86_64")
+    x86, android, windows = cli("plan", "--json", *(f"--target={n}" for n in chosen)).json()[
+        "builds"
+    ]
+    assert (x86["armnn"]["backends"], windows["armnn"]) == (["CpuRef"], None)
+    assert android["armnn"] == {
+        "backends": ["GpuAcc", "CpuRef"],
+        "delegate": True,
+        "parser": False,
+        "sample_backend": True,
+        "unit_tests": False,
+        "skip_models": ["lstm.tflite"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("target", "table", "message"),
+    [
+        ("linux-armv7", "", "cannot be built for linux-armv7"),
+        ("linux-aarch64", 'backends = ["CpuAc"]', "Did you mean 'CpuAcc'"),
+        ("linux-aarch64", "backends = []", "none for linux-aarch64"),
+        ("linux-x86_64", 'backends = ["CpuAcc"]', "Add CpuRef"),
+        ("linux-aarch64", 'backends = ["CpuAcc"]\nunit-tests = true', "need CpuRef"),
+        ("linux-aarch64", 'checkout = "a"\nrevision = "b"', "not both"),
+        ("linux-aarch64", 'revision = "--upload-pack=x"', "revision"),
+        ("linux-aarch64", 'checkout = "."', "not a checkout of armnn"),
+        ("linux-aarch64", 'compute-library-checkout = "."', "no filelist.json"),
+    ],
+)
+def test_wrong_arm_nn_settings_are_refused_before_any_download(cli, target, table, message):
+    Path("litesmith.toml").write_text(f"[armnn]\n{table}")
+    result = cli("build", "--delegate", "armnn", "--target", target)
+    assert (result.code, message in result.err) == (2, True), result.err
+    assert "Downloading" not in result.err

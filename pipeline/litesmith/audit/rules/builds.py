@@ -19,12 +19,15 @@ def check(contents: Contents, policy: Policy) -> Faults:
 
     for name, binaries in contents.binaries.items():
         promises = [pair for pair in contents.promises(name) if pair[0].target in targets.known()]
-        minimums = {
-            f"{item.platform} {item.arch}": promise.minimum_os or item.minimum_os
+        slices = {
+            item: promise.minimum_os or item.minimum_os
             for built, promise in promises
             for item in targets.named(built.target).slices
         }
-        found = {f"{binary.system} {binary.arch}": binary for binary in binaries}
+        minimums = {f"{item.platform} {item.arch}": oldest for item, oldest in slices.items()}
+        # An ELF library that needs no C library suits any.
+        libc = next((s.platform for s in slices if s.family == "linux"), "")
+        found = {f"{binary.system or libc} {binary.arch}": binary for binary in binaries}
         if not minimums or not found:
             continue
         if found.keys() != minimums.keys():

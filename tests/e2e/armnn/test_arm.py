@@ -1,0 +1,65 @@
+"""Arm NN with Arm Compute Library: linux-aarch64 under qemu, and Android with a stand-in NDK."""
+
+from pathlib import Path
+
+import pytest
+
+from litesmith import manifest
+from litesmith.compile import sdks as real_sdks
+from tests.support import armnn, graphs, sdks
+
+pytestmark = pytest.mark.armnn
+
+WITHOUT_TESTS = armnn.EVERYTHING.replace("unit-tests = true", "")
+
+
+@pytest.fixture(autouse=True)
+def qemu(need):
+    need("qemu-aarch64")
+
+
+@pytest.mark.parametrize("kind", ["own_models", "public_models"])
+def test_cpuacc_agrees_on_the_oldest_and_newest_cpu_and_gpuacc_is_built(request, kind):
+    built = armnn.build("dist", "linux-aarch64", request.getfixturevalue(kind), WITHOUT_TESTS)
+    proofs = armnn.proofs(built, "CpuAcc")
+    assert [(p.evidence, p.cpu) for p in proofs] == [
+        ("emulated", "qemu cortex-a53"),
+        ("emulated", "qemu max"),
+    ]
+    assert all(run.outcome == "agrees" and run.delegated for p in proofs for run in p.runs)
+    checks = armnn.checks(built)
+    assert (checks["backends"].detail, len(checks)) == ("found CpuAcc, CpuRef, SampleDynamic", 3)
+    (gpu,) = armnn.proofs(built, "GpuAcc")
+    assert (gpu.evidence, {run.outcome for run in gpu.runs}) == ("inspected", {"not run"})
+    assert b"__kernel void" in (built / "lib/libarmnn.so").read_bytes()
+
+
+def test_the_default_backends_leave_opencl_out(own_models):
+    built = armnn.build("dist", "linux-aarch64", own_models, "")
+    assert armnn.checks(built)["backends"].detail == "found CpuAcc, CpuRef"
+    assert b"libOpenCL" not in (built / "lib/libarmnn.so").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["mobilenet_v2_224_int8", "mlperf_kws_int8"])
+def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, name):
+    built = armnn.build("dist", "linux-aarch64", [models / f"{name}.tflite"], 'backends = "CpuAcc"')
+    model = graphs.unpack((built / "proof/1.tflite").read_bytes())
+    graph = model.subgraphs[0]
+    third_convolution = [op for op in graph.operators if len(op.inputs) == 3][2]
+    graph.tensors[third_convolution.inputs[0]].quantization.zeroPoint = [0]
+    changed = graphs.Graph()
+    changed.model = model
+    changed.save(built / "proof/1.tflite")
+    assert cli("verify").code == 1
+    runs = [run for proof in armnn.proofs(built, "CpuAcc") for run in proof.runs]
+    assert all(run.delegated and "and 40 is allowed" in run.detail for run in runs), runs
+
+
+def test_android_compiles_links_and_packs(cli, need, own_models, tmp_path):
+    need("javac")
+    more = ["--ndk", sdks.android_ndk(tmp_path / "ndk", real_sdks.jdk()), "--android-api", "24"]
+    built = armnn.build("dist", "android-arm64-v8a", own_models, WITHOUT_TESTS, more)
+    assert manifest.read(built).companions["libarmnnDelegate.so"].minimum_os == "Android API 24"
+    assert [proof.evidence for proof in armnn.proofs(built, "CpuAcc")] == ["inspected"]
+    assert cli("package", "c").code == 0
+    assert cli("audit", *Path("dist/packages").iterdir()).code == 0
