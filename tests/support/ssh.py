@@ -27,7 +27,7 @@ PidFile none
 StrictModes no
 """
 _LOGIN = """
-echo "Welcome to the board"
+printf "Welcome to the board"
 export TMPDIR={storage} PATH={home}/bin:$PATH
 exec sh -c "$SSH_ORIGINAL_COMMAND"
 """

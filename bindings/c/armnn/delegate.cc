@@ -1,10 +1,12 @@
 // Creates Arm NN's delegate, with its exceptions turned into errors.
 //
 // It throws when it cannot optimise, load or run a graph. The runtime above it has no exceptions,
-// so the process would end. It is wrapped and not patched, so that any revision can be used.
+// so the process would end. A wrapper fits other revisions than the pin, as a patch might not.
+#include <algorithm>
 #include <armnn/BackendRegistry.hpp>
 #include <armnn_delegate.hpp>
 #include <exception>
+#include <string_view>
 #include <utility>
 
 namespace {
@@ -62,7 +64,10 @@ extern "C" TfLiteDelegate* ArmnnSmithCreateDelegate(char** keys, char** values, 
                                                     void (*report)(const char*)) {
   try {
     armnnDelegate::DelegateOptions options(keys, values, count, report);
-    if (options.GetBackends().empty()) options.SetBackends({DefaultBackend()});
+    // Arm NN's own default is the reference backend, which is slow and may not have been built.
+    if (std::find(keys, keys + count, std::string_view("backends")) == keys + count) {
+      options.SetBackends({DefaultBackend()});
+    }
     TfLiteDelegate* delegate = armnnDelegate::TfLiteArmnnDelegateCreate(options);
     delegate->Prepare = Prepare;
     return delegate;

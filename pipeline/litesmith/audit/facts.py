@@ -65,6 +65,13 @@ def is_static_library(data: bytes) -> bool:
 
 def read(data: bytes) -> list[Binary]:
     """Each slice. Empty if the file is cut off or damaged."""
+    try:
+        return _read(data)
+    except UnicodeDecodeError:  # LIEF decodes some names strictly.
+        return []
+
+
+def _read(data: bytes) -> list[Binary]:
     stream = io.BytesIO(data)
     if data[:4] == b"\x7fELF":
         elf = lief.ELF.parse(stream)
@@ -181,7 +188,8 @@ def _macho(thin: lief.MachO.Binary, image: bytes) -> Binary:
     system = ""
     minimum: Version = ()
     if build := thin.build_version:
-        system, minimum = _APPLE_PLATFORMS.get(build.platform.value, "apple"), version(build.minos)
+        platform = getattr(build.platform, "value", 0)  # LIEF gives an unknown one as a number.
+        system, minimum = _APPLE_PLATFORMS.get(platform, "apple"), version(build.minos)
     elif old := thin.version_min:  # Before 2018, only the CPU told a simulator from a device.
         system = "ios" if arch in ("aarch64", "armv7") else "ios-simulator"
         system = "macos" if old.command == command.VERSION_MIN_MACOSX else system

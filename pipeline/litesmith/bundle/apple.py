@@ -20,7 +20,7 @@ _DELEGATE_HEADERS = {
     f"{CORE}CoreML": ["coreml_delegate.h"],
     "TensorFlowLiteSelectTfOps": [],
 }
-_SYSTEM_FRAMEWORKS = {f"{CORE}Metal": ["Metal"], f"{CORE}CoreML": ["CoreML"]}
+SYSTEM_FRAMEWORKS = {f"{CORE}Metal": ["Metal"], f"{CORE}CoreML": ["CoreML"]}
 _SUPPORTED_PLATFORM = {"macos": "MacOSX", "ios": "iPhoneOS", "ios-simulator": "iPhoneSimulator"}
 _INCLUDE = re.compile(rb'(?m)^(#\s*include )"([^"]+)"')
 
@@ -172,7 +172,7 @@ def _headers(name: str, folder: Path, built: Manifest) -> dict[str, bytes]:
 def _module_map(name: str) -> bytes:
     lines = [f'umbrella header "{name}.h"', "export *"]
     lines += [] if name == CORE else ['link "c++"']
-    lines += (f'link framework "{other}"' for other in _SYSTEM_FRAMEWORKS.get(name, ()))
+    lines += (f'link framework "{other}"' for other in SYSTEM_FRAMEWORKS.get(name, ()))
     return "".join([f"framework module {name} {{\n", *(f"  {x}\n" for x in lines), "}\n"]).encode()
 
 

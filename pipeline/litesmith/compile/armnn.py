@@ -157,6 +157,7 @@ def _probe(pool: Pool, headers: Mapping[str, bytes]) -> str:
     """Compiled against the headers that ship, as a user's program would be."""
     source = (resources.TOOLCHAINS / "armnn_probe.cc").read_bytes()
     folder = pool.runner.generated({"probe.cc": source, **headers})
-    step = pool.compile(f"{folder}/probe.cc", "plain", [f"-I{folder}", *_table().cxx_flags])
+    flags = [f"-I{folder}", "-fvisibility=default", *_table().cxx_flags]
+    step = pool.compile(f"{folder}/probe.cc", "plain", flags)
     pool.runner.run([step])
     return step.output

@@ -20,11 +20,11 @@ class Pin(Record, frozen=True):
     keep: tuple[str, ...]
     debian_folder: str
     debian_span: tuple[int, int]
-    other_licences: tuple[str, ...] = ()
-    marker: str = ""
     unused_lists: str = ""
     debian: str = "chromium"
     needed_for: tuple[str, ...] = ()
+    other_licences: tuple[str, ...] = ()
+    marker: str = ""
 
     def serves(self, features: Collection[str]) -> bool:
         return not self.needed_for or any(name in features for name in self.needed_for)

@@ -12,7 +12,7 @@ from litesmith.errors import InputError
 from litesmith.manifest import PROOF_FOLDER, Proof
 from litesmith.stages import proving
 from litesmith.targets import Slice
-from litesmith.verify import armnn, cases
+from litesmith.verify import cases
 from litesmith.verify.devices import board, remote
 from litesmith.verify.devices.board import Board
 from litesmith.verify.devices.remote import Link
@@ -38,16 +38,14 @@ def run(link: Link, request: Request) -> list[Proof]:
     console.status(f"Running {folder} on {found.name}")
     with remote.visit(link, request.remote_dir) as visit:
         launcher = Launcher(
-            found.evidence,
+            found.evidence(target),
             found.name,
             env={"LITESMITH_ROUNDS": str(request.rounds)},
             visit=lambda: nullcontext(visit),
             threads=request.threads,
+            runs_unit_tests=True,
         )
         proofs = proving.of_slice(folder, stored, target, ([launcher], ""))
-        if stored.armnn and stored.armnn.unit_tests:
-            console.status("Running Arm NN's unit tests")
-            proofs = _with_unit_tests(proofs, folder, launcher)
     proofs = [msgspec.structs.replace(p, device=found.device if p.cpu else None) for p in proofs]
     # Read again, since another board's run may have ended meanwhile.
     if (latest := proving.intact(folder)).files != stored.files:
@@ -71,13 +69,3 @@ def _best_build(folders: Sequence[Path], found: Board) -> tuple[Path, Slice]:
         api = f" --android-api {found.api}" if wanted[0] in {s.name for _, s in slices} else ""
         remedy = f"Build with --target {wanted[0]}{api}."
     raise InputError(f"{found.name} runs none of the builds: {offered}.", remedy)
-
-
-def _with_unit_tests(proofs: Sequence[Proof], folder: Path, launcher: Launcher) -> list[Proof]:
-    check = armnn.unit_tests(
-        folder, launcher, [p.backend for p in proofs if p.backend and not p.cpu]
-    )
-    return [
-        msgspec.structs.replace(proof, checks=(*proof.checks, check)) if proof.checks else proof
-        for proof in proofs
-    ]

@@ -56,8 +56,12 @@ def of_slice(
 
 
 def record(folder: Path, stored: Manifest, fresh: Sequence[Proof]) -> Manifest:
-    latest = {(proof.subject(), proof.cpu): proof for proof in (*stored.proofs, *fresh)}
-    ran = {subject for subject, cpu in latest if cpu}
+    # Two phones may have the same GPU, and one's pass must not hide the other's failure.
+    latest = {
+        (p.subject(), p.cpu, p.device and (p.device.model, p.device.system)): p
+        for p in (*stored.proofs, *fresh)
+    }
+    ran = {proof.subject() for proof in latest.values() if proof.cpu}
     proofs = tuple(p for p in latest.values() if p.cpu or p.subject() not in ran)
     # A failure takes back what the slice's other runs had shown.
     evidence = "inspected" if manifest.failures(proofs) else manifest.weakest_slice(proofs)

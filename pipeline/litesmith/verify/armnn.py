@@ -7,9 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from litesmith import armnn
+from litesmith import armnn, console
 from litesmith.armnn import Parts
-from litesmith.errors import BuildError
 from litesmith.manifest import PROOF_FOLDER, Check, Outcome, Proof, Run
 from litesmith.targets import Slice
 from litesmith.verify import cases, compare, prove
@@ -21,6 +20,12 @@ _SAMPLE = "SampleDynamic"
 _TEST_COUNTS = re.compile(r"test cases: *\d+ \| *(\d+) passed \| *(\d+) failed")
 _FAILED_TEST = re.compile(r"(?m)^TEST CASE: +(.+)")
 _FAILED_TESTS_NAMED = 5
+_WITHOUT_OPENCL = (
+    "--case-sensitive=true",
+    "--source-file-exclude=Cl*Tests.cpp,ICL*,OpenCl*,Fp16SupportTest.cpp,FileOnlyProfiling*",
+    "--test-suite-exclude=*Gpu*",
+    "--test-case-exclude=*Gpu*,*ToCl,Neon_Cl_*,*DuplicateComputeDeviceWithFallback",
+)
 
 
 def proofs(
@@ -46,10 +51,14 @@ def proofs(
         return earlier
     first = launchers[0]
     working, checks = _probe(folder, stored, first, parts)
+    if parts.unit_tests and first.runs_unit_tests:
+        lacks_gpu = "GpuAcc" in parts.backends and "GpuAcc" not in working
+        checks += (_unit_tests(folder, first, _WITHOUT_OPENCL if lacks_gpu else ()),)
     found = [Proof(target.name, armnn.NAME, first.cpu, first.evidence, checks=checks)]
     for backend in backends:
         if backend not in working:
-            found.append(unproved(backend, f"It finds no OpenCL device on {first.cpu}."))
+            lacking = "an OpenCL GPU" if backend == "GpuAcc" else "this backend"
+            found.append(unproved(backend, f"It does not find {lacking} on {first.cpu}."))
             continue
         # Only CpuAcc chooses its kernels by the CPU.
         for launcher in launchers if backend == "CpuAcc" else [first]:
@@ -57,17 +66,15 @@ def proofs(
     return found
 
 
-def unit_tests(folder: Path, launcher: Launcher, skipped: Sequence[str]) -> Check:
-    """`skipped` are backends, which must have been built and have no device."""
-    options = ["--no-colors"]
-    if "GpuAcc" in skipped:
-        options += ["--test-suite-exclude=Cl*,*Cl,*OpenCl*,*Gpu*", "--test-case-exclude=*Cl*,*Gpu*"]
+def _unit_tests(folder: Path, launcher: Launcher, filters: Sequence[str]) -> Check:
+    console.status("Running Arm NN's unit tests")
     with prove.copied(folder / PROOF_FOLDER / armnn.UNIT_TESTS, ()) as program:
-        result = launcher.run(program, [], options)
+        result = launcher.run(program, [], ["--no-colors", *filters])
     counts = _TEST_COUNTS.search(result.stdout)
     detail = f"{counts[1]} passed, {counts[2]} failed" if counts else result.complaint(2)
     if failed := _FAILED_TEST.findall(result.stdout) if result.code else ():
         detail += f": {', '.join(failed[:_FAILED_TESTS_NAMED])}"
+    detail += ", without those that need OpenCL" * bool(filters)
     passed = not result.code and bool(counts and int(counts[1]))
     return Check("unit tests", passed, detail, result.code)
 
@@ -81,7 +88,7 @@ def _probe(
     with prove.copied(folder / PROOF_FOLDER / armnn.PROBE, paths) as probe:
         result = launcher.run(probe, [], [])
         if result.code:
-            raise BuildError(f"{armnn.LIBRARY} does not start:\n{result.complaint()}")
+            return [], (Check("backends", False, result.complaint(), result.code),)
         working = sorted(_BACKEND.findall(result.stdout))
         # Only GpuAcc needs something of the machine.
         expected = {*parts.backends, *([_SAMPLE] if parts.sample_backend else [])} - {"GpuAcc"}

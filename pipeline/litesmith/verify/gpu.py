@@ -8,7 +8,6 @@ from pathlib import Path
 
 import msgspec
 
-from litesmith.errors import BuildError
 from litesmith.manifest import PROOF_FOLDER, Evidence, Outcome, Proof, Run
 from litesmith.process import Result
 from litesmith.targets import Slice
@@ -60,9 +59,8 @@ def _on_backend(
             result = prove.execute(folder, case, runner, launcher, options)
             if result.code == _NO_DEVICE:
                 return
-            if not (named := _DEVICE.search(result.stdout)):
-                raise BuildError(f"{target.gpu_library} does not start:\n{result.complaint()}")
-            device = named[1].strip()
+            # With no name, the library did not start, and the run has failed.
+            device = named[1].strip() if (named := _DEVICE.search(result.stdout)) else launcher.cpu
             runs.append(_judge(folder, case, runner, launcher, result, precision))
     evidence: Evidence = "emulated" if _SOFTWARE.search(device) else launcher.evidence
     if not any(run.delegated for run in runs):
@@ -79,7 +77,7 @@ def _judge(
         plain = prove.recorded(case, result, launcher, outcome, detail, taken)
         return msgspec.structs.replace(plain, precision=precision, on_cpu=prove.left_on_cpu(result))
 
-    if not taken and not case.expects_gpu:
+    if not taken and not case.expects_gpu and _DEVICE.search(result.stdout):
         return run("not run", "the GPU delegate has none of its ops")
     if result.code:
         return run("failed", result.complaint())

@@ -42,6 +42,7 @@ class Launcher:
     visit: Callable[[], AbstractContextManager[Visit]] | None = None
     """Gives the folder to run in, if that is on another machine."""
     threads: int = 1
+    runs_unit_tests: bool = False
 
     def run(self, program: Path, names: Sequence[str], options: Sequence[str]) -> process.Result:
         """`names` are files beside the program, and it writes the last of any."""
@@ -136,7 +137,7 @@ def _android(target: Slice) -> Ways:
     if not found.runs(target):
         abi = target.name.removeprefix("android-")
         return [], f"To prove it, use a device that runs {abi}, with {target.minimum_os} or later."
-    return [Launcher(found.evidence, found.name, visit=partial(remote.visit, link))], ""
+    return [Launcher(found.evidence(target), found.name, visit=partial(remote.visit, link))], ""
 
 
 def _simulator(target: Slice) -> Ways:

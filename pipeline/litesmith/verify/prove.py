@@ -96,7 +96,8 @@ def run_case(
         return run("not compared", case.note)
     # XNNPACK may decline a node that the reference's newer version takes. It may not be absent
     # or fail, after which the outputs would still agree, only several times more slowly.
-    broken = _CREATED not in result.stderr or "fail" in result.stderr
+    log = result.stderr or result.stdout  # Before Android 7, adb has only one stream.
+    broken = _CREATED not in log or "fail" in log
     if xnnpack and case.expects_xnnpack and not delegated and broken:
         return run("failed", f"XNNPACK took no nodes, though it does in {case.reference}")
     same_kernels = xnnpack and target.arch == case.reference_arch

@@ -51,6 +51,35 @@ def test_a_failing_program_gives_its_own_exit_code(cli, adb, android, old):
     assert not [*phone.storage.iterdir()]
 
 
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("/dev/null", "noexec"),
+        ("kill -9 $$", "out of memory"),
+        ("echo ./runner: not executable: 64-bit ELF file; exit 1", "cannot run this build"),
+    ],
+)
+def test_a_phone_that_will_not_run_it_is_not_the_builds_fault(cli, adb, android, script, message):
+    adb.plug("R58M")
+    builds.replace_runner(android, script)
+    result = cli("device")
+    assert (result.code, message in result.err) == (1, True), result.err
+    assert not manifest.read(android).proofs
+
+
+def test_a_pass_elsewhere_does_not_hide_a_failure(cli, adb, android, monkeypatch):
+    adb.plug("first")
+    adb.plug("second").properties["ro.product.model"] = "Another"
+    real = builds.replace_runner(android, "exit 7")
+    assert cli("device", "--serial", "first").code == 7
+    next(android.glob("proof/runner-*")).write_bytes(real)
+    assert cli("device", "--serial", "second").code == 0
+    monkeypatch.setenv("ANDROID_SERIAL", "first")
+    assert "Stand-in" in cli("verify").err
+    assert cli("device").code == 0
+    assert builds.outcomes(android) == {"agrees"}
+
+
 def test_several_phones_need_a_serial(cli, adb, android, monkeypatch):
     assert "adb lists no device" in cli("device").err
     adb.plug("first", state="offline")

@@ -1,7 +1,12 @@
 """`device` with the real ssh and sshd."""
 
 import json
+import signal
+import subprocess
+import sys
+import time
 
+import psutil
 import pytest
 
 from litesmith import manifest
@@ -76,10 +81,19 @@ def test_a_full_board_is_named(cli, board, built, moment):
     assert not [*board.storage.iterdir()]
 
 
-def test_a_folder_that_runs_nothing_is_named(cli, board, built):
-    board.replace("chmod", "true")
-    result = cli("device", *board.flags())
-    assert (result.code, "noexec" in result.err) == (1, True)
+def test_ctrl_c_stops_the_program_and_removes_its_folder(board, built):
+    builds.replace_runner(built, 'echo $$ > "$TMPDIR/started"; exec sleep 600')
+    command = [sys.executable, "-m", "litesmith", "device", *board.flags()]
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as tool:
+        while not (said := "".join(path.read_text() for path in board.storage.glob("*/started"))):
+            assert tool.poll() is None
+            time.sleep(0.05)
+        program = psutil.Process(int(said))
+        tool.send_signal(signal.SIGINT)
+    assert (tool.returncode, [*board.storage.iterdir()]) == (130, [])
+    program.wait(30)
 
 
 def test_the_users_folder_is_only_a_name(cli, board, built):

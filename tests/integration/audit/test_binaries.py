@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from litesmith import macho
@@ -208,6 +208,7 @@ def test_what_cannot_be_audited_exits_2(cli, content, message):
 
 
 @settings(max_examples=150)
+@example(MAC_ARM, [(1200, 128)])
 @given(
     st.sampled_from([LINUX, WINDOWS, MAC_ARM]),
     st.lists(st.tuples(st.integers(4, 1500), st.integers(0, 255)), max_size=5),

@@ -4,8 +4,11 @@ import re
 
 import pytest
 
+from litesmith import targets
 from litesmith.process import Result
 from litesmith.verify.devices import board
+
+PI = {"system": "Linux", "machine": "aarch64", "loaders": "/lib/ld-linux-aarch64.so.1"}
 
 
 class Answering:
@@ -44,6 +47,15 @@ def test_the_system_and_not_only_the_kernel_decides(system, machine, loaders, sl
     assert [*found.slices] == slices
 
 
-def test_qemus_own_board_is_emulated():
-    assert board.identify(Answering({"model": "linux,dummy-virt"})).evidence == "emulated"
-    assert board.identify(Answering({"model": "Raspberry Pi 5"})).evidence == "ran"
+@pytest.mark.parametrize(
+    ("answers", "target", "evidence"),
+    [
+        ({**PI, "model": "Raspberry Pi 5"}, "linux-aarch64", "ran"),
+        ({**PI, "model": "linux,dummy-virt"}, "linux-aarch64", "emulated"),
+        ({"abis": "x86_64,arm64-v8a"}, "android-x86_64", "ran"),
+        ({"abis": "x86_64,arm64-v8a"}, "android-arm64-v8a", "emulated"),
+        ({"abis": "arm64-v8a,armeabi-v7a"}, "android-armeabi-v7a", "ran"),
+    ],
+)
+def test_only_a_real_cpu_counts_as_ran(answers, target, evidence):
+    assert board.identify(Answering(answers)).evidence(targets.named(target).slices[0]) == evidence

@@ -2,6 +2,7 @@
 
 import uuid
 
+from litesmith.bundle import apple
 from litesmith.bundle.unity.plugins import Plugin
 
 _GUIDS = uuid.UUID("6c697465-736d-4974-a875-6e6974790001")
@@ -19,7 +20,6 @@ _PLATFORMS = {
     "android": ("", "Android: Android"),
     "ios": ("", "iPhone: iOS"),
 }
-_APPLE_FRAMEWORKS = {"TensorFlowLiteCMetal": "Metal;", "TensorFlowLiteCCoreML": "CoreML;"}
 
 
 def for_folder(path: str) -> bytes:
@@ -37,7 +37,8 @@ def for_plugin(plugin: Plugin) -> bytes:
     if plugin.system == "ios":
         # Only the core framework is dynamic.
         settings["AddToEmbeddedBinaries"] = str(plugin.library.endswith(".dylib")).lower()
-        settings["FrameworkDependencies"] = _APPLE_FRAMEWORKS.get(plugin.library, "")
+        frameworks = apple.SYSTEM_FRAMEWORKS.get(plugin.library, ())
+        settings["FrameworkDependencies"] = "".join(f"{name};" for name in frameworks)
     in_editor = bool(editor) and (plugin.system, plugin.cpu) != ("linux", "ARM64")
     own = {"CPU": plugin.cpu, "OS": editor} if in_editor else {}
     # Nothing imports Flex: the runtime looks for it among what has been loaded.

@@ -38,7 +38,7 @@ _QEMU_BOARD = "linux,dummy-virt"
 @dataclass(frozen=True)
 class Board:
     device: Device
-    evidence: Evidence
+    virtual: bool
     slices: tuple[str, ...]
     """The names of those that it runs, the best first."""
     api: int = 0
@@ -46,6 +46,11 @@ class Board:
     @property
     def name(self) -> str:
         return f"{self.device.model}, {self.device.system}"
+
+    def evidence(self, target: Slice) -> Evidence:
+        """Android on x86 may run Arm code by translating it."""
+        translated = ("x86" in target.name) != ("x86" in self.slices[0])
+        return "emulated" if self.virtual or translated else "ran"
 
     def runs(self, target: Slice) -> bool:
         needs = int(target.minimum_os.split()[-1]) if target.system == "android" else 0
@@ -68,7 +73,7 @@ def identify(link: Link) -> Board:
     cpu = said["machine"] or abis.partition(",")[0]  # Android 5 has no uname.
     virtual = "1" in said["qemu"].split() or said["model"] == _QEMU_BOARD
     device = Device(said["model"] or cpu, system, said["kernel"], cpu, link.kind)
-    return Board(device, "emulated" if virtual else "ran", slices, api)
+    return Board(device, virtual, slices, api)
 
 
 def _desktop_slices(system: str, machine: str, loaders: list[str]) -> tuple[str, ...]:

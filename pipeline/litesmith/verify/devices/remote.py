@@ -15,8 +15,12 @@ from litesmith.process import Result
 
 SECONDS_FOR_A_PROGRAM = 2 * 3600
 _SECONDS_FOR_A_QUESTION = 60
-_CANNOT_EXECUTE = 126
+_CANNOT_EXECUTE, _KILLED = 126, 137
+# A login may print a greeting with no end of line. Errors are recognised by their English.
+_OPENING = "echo; export LC_ALL=C"
+_UNFIT = re.compile(r"not executable|Exec format error|GLIBC_[\d.]+' not found")
 _FULL = re.compile(r"No space left|quota exceeded", re.IGNORECASE)
+_PID = "running.pid"
 _ELSEWHERE = "name another folder with --remote-dir"
 _FIRST_WRITABLE = (
     'for d in /data/local/tmp "$TMPDIR" /tmp; do [ -d "$d" ] && [ -w "$d" ] && break; done'
@@ -50,7 +54,7 @@ def run(link: Link, script: str, timeout: float = _SECONDS_FOR_A_QUESTION) -> Re
     """
     mark = f"litesmith-exit-{secrets.token_hex(4)}"
     try:
-        result = link.shell(f'({script}); echo "{mark} $?"', timeout)
+        result = link.shell(f'{_OPENING}; ({script}); echo "{mark} $?"', timeout)
     except BuildError:
         raise BuildError(
             f"{link.name} has not answered for {timeout:.0f} s.", "Restart it, and try again."
@@ -77,15 +81,15 @@ class Visit:
         """Runs a program among copies of the files beside it, and brings `outputs` back."""
         for name in files.walk(program.parent):
             self._send(program.with_name(name))
-        settings = (f"{name}={shlex.quote(value)}" for name, value in env.items())
-        # Ours come first, and a board may need its own to find its GPU's driver.
-        libraries = 'LD_LIBRARY_PATH=".${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
-        steps = [
-            f"cd {shlex.quote(self.folder)}",
-            shlex.join(["chmod", "755", program.name]),
-            " ".join([*settings, libraries, shlex.join([f"./{program.name}", *arguments])]),
-        ]
-        result = run(self.link, " && ".join(steps), SECONDS_FOR_A_PROGRAM)
+        settings = [f"{name}={shlex.quote(value)}" for name, value in env.items()]
+        # Our libraries come first, and a board may need its own to find its GPU's driver.
+        settings += ['LD_LIBRARY_PATH=".${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"', 'TMPDIR="$PWD"']
+        command = " ".join([*settings, shlex.join([f"./{program.name}", *arguments])])
+        script = (
+            f"cd {shlex.quote(self.folder)} && chmod 755 {shlex.quote(program.name)} || exit; "
+            f"{command} & echo $! > {_PID}; wait $!; code=$?; rm {_PID}; exit $code"
+        )
+        result = run(self.link, script, SECONDS_FOR_A_PROGRAM)
         if result.code:
             self._blame_the_machine(result)
             return result
@@ -115,6 +119,16 @@ class Visit:
                 f"{self.link.name} will not run programs in {self.folder}:\n{result.complaint(1)}",
                 f"If that file system is mounted noexec, {_ELSEWHERE}.",
             )
+        if result.code == _KILLED:
+            raise BuildError(
+                f"{self.link.name} killed the program (exit code {_KILLED}).",
+                "It has probably run out of memory. Free some, or use a smaller model.",
+            )
+        if _UNFIT.search(result.stdout + result.stderr):
+            raise BuildError(
+                f"{self.link.name} cannot run this build:\n{result.complaint(1)}",
+                "Check the target's minimum OS and CPU against it.",
+            )
         self._refuse_if_full_now()
 
     def _refuse_if_full_now(self) -> None:
@@ -143,8 +157,11 @@ def visit(link: Link, parent: str | None = None) -> Iterator[Visit]:
 
 
 def _remove(link: Link, folder: str) -> None:
+    # After Ctrl-C, sshd leaves our program running.
+    pid, quoted = shlex.quote(f"{folder}/{_PID}"), shlex.quote(folder)
+    script = f'[ -f {pid} ] && read pid < {pid} && kill -9 "$pid"; rm -rf {quoted}'
     try:
-        removed = not run(link, shlex.join(["rm", "-rf", folder])).code
+        removed = not run(link, script).code
     except BuildError:
         removed = False
     if not removed:
