@@ -197,3 +197,13 @@ def test_only_builds_that_need_arms_sources_get_them(
     settings = Settings(targets=(target,), delegates=(delegate,), armnn=Armnn(backends))
     absent = store.missing(empty_cache, plan.features(plan.builds(settings)))
     assert {pin.name for pin in absent if pin.debian.startswith("arm")} == needed
+
+
+def test_an_optional_patch_that_does_not_fit_is_left_out_aloud(
+    pin, empty_cache, monkeypatch, capsys
+):
+    origins.pin_to(monkeypatch, msgspec.structs.replace(pin, optional_patches=True))
+    (resources.PATCHES / "small/0000-other.patch").write_bytes(PATCH.replace(b" one", b" two"))
+    tree = store.prepare(empty_cache, "git")["small"]
+    assert (tree.path / "src/a.c").read_text() == "one\npatched\n"
+    assert "0000-other.patch does not apply" in capsys.readouterr().err

@@ -25,6 +25,7 @@ class Pin(Record, frozen=True):
     needed_for: tuple[str, ...] = ()
     other_licences: tuple[str, ...] = ()
     marker: str = ""
+    optional_patches: bool = False
 
     def serves(self, features: Collection[str]) -> bool:
         return not self.needed_for or any(name in features for name in self.needed_for)

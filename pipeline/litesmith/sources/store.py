@@ -139,8 +139,17 @@ def _patched(cache: Cache, pin: Pin, receipt: _Receipt, content: Callable[[], Fi
         with files.replacing_folder(path) as folder:
             _save(content(), folder)
             for patch in series:
-                patches.apply(patch, folder)
+                _apply(pin, patch, folder)
     return path
+
+
+def _apply(pin: Pin, patch: Path, folder: Path) -> None:
+    try:
+        patches.apply(patch, folder)
+    except BuildError as error:
+        if not pin.optional_patches:
+            raise
+        console.status(f"warning: {error.cause} It is left out.")
 
 
 def _tree(pin: Pin, ready: dict[str, tuple[Path, _Receipt]]) -> Tree:

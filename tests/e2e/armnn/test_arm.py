@@ -1,15 +1,21 @@
 """Arm NN with Arm Compute Library: linux-aarch64 under qemu, and Android with a stand-in NDK."""
 
+import dataclasses
 from pathlib import Path
 
 import pytest
 
-from litesmith import manifest
+from litesmith import files, manifest, targets
 from litesmith.compile import sdks as real_sdks
-from tests.support import armnn, graphs, sdks
+from litesmith.sources import patches, store
+from litesmith.stages import proving
+from litesmith.verify import cases, launch, prove
+from litesmith.workspace import Cache
+from tests.support import armnn, graphs, origins, sdks
 
 pytestmark = pytest.mark.armnn
 
+LIBRARIES = ("libarmnnDelegate.so", "libarmnn.so")
 WITHOUT_TESTS = armnn.EVERYTHING.replace("unit-tests = true", "")
 
 
@@ -38,6 +44,35 @@ def test_the_default_backends_leave_opencl_out(own_models):
     built = armnn.build("dist", "linux-aarch64", own_models, "")
     assert armnn.checks(built)["backends"].detail == "found CpuAcc, CpuRef"
     assert b"libOpenCL" not in (built / "lib/libarmnn.so").read_bytes()
+
+
+def test_with_no_options_the_delegate_does_not_want_the_reference_backend(own_models):
+    built = armnn.build("dist", "linux-aarch64", own_models, 'backends = "CpuAcc"')
+    target = targets.named("linux-aarch64").slices[0]
+    case, launcher = cases.read(built / "proof")[0], launch.find(target)[0][0]
+    with prove.workbench(built, target, target.library, *LIBRARIES) as runner:
+        result = prove.execute(built / "proof", case, runner, launcher, [f"./{LIBRARIES[0]}"])
+    assert prove.taken_by("TfLiteArmNnDelegate", result) == 1
+
+
+def test_arm_nns_unit_tests_pass_without_opencl(own_models):
+    built = armnn.build("dist", "linux-aarch64", own_models, armnn.EVERYTHING)
+    stored, target = manifest.read(built), targets.named("linux-aarch64").slices[0]
+    launcher = dataclasses.replace(launch.find(target)[0][-1], runs_unit_tests=True)
+    proofs = proving.of_slice(built, stored, target, ([launcher], ""))
+    (check,) = (check for proof in proofs for check in proof.checks if check.name == "unit tests")
+    assert (check.passed, int(check.detail.split()[0]) > 3000) == (True, True), check.detail
+
+
+def test_the_patches_fit_the_pins():
+    with Cache.default().locked():
+        store.prepare(Cache.default(), features=["armnn", "GpuAcc"])
+    for name in ("armnn", "compute-library"):
+        tree = origins.unpatched_copy(Cache.default(), name, Path(name))
+        before = {file: files.sha256(tree / file) for file in files.walk(tree)}
+        for patch in patches.for_source(name):
+            patches.apply(patch, tree)
+        assert any(files.sha256(tree / file) != digest for file, digest in before.items())
 
 
 @pytest.mark.parametrize("name", ["mobilenet_v2_224_int8", "mlperf_kws_int8"])

@@ -103,6 +103,7 @@ def test_a_model_that_arm_nn_cannot_take_can_be_left_to_the_cpu(cli, own_models)
     result = cli("build", *flags)
     assert result.code == 1
     assert all(text in result.err for text in ("parser: cos.tflite", "COS", "armnn.skip-models"))
+    assert "signal" not in result.err  # A program can catch the parser's exception.
     built = armnn.build(
         "dist", "linux-x86_64", models, armnn.EVERYTHING + 'skip-models = "cos.tflite"'
     )
