@@ -11,6 +11,11 @@
 #if __has_include(<armnnTfLiteParser/ITfLiteParser.hpp>)
 #include <armnnTfLiteParser/ITfLiteParser.hpp>
 
+static int Refuse(const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return EXIT_FAILURE;
+}
+
 static int Load(const char* path) try {
   armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
   armnn::INetworkPtr network =
@@ -27,8 +32,9 @@ static int Load(const char* path) try {
   std::fputs(complaint.c_str(), stderr);
   return status == armnn::Status::Success ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const armnn::ParseException& error) {
-  std::fputs(error.what(), stderr);
-  return EXIT_FAILURE;
+  return Refuse(error);
+} catch (const armnn::InvalidArgumentException& error) {  // A base class would not match.
+  return Refuse(error);
 }
 #else
 static int Load(const char*) { return EXIT_FAILURE; }

@@ -37,6 +37,6 @@ def test_the_gpu_libraries_compile_link_and_pack(cli, need, tmp_path):
     need("javac")
     flags = ["--ndk", sdks.android_ndk(tmp_path / "ndk", real_sdks.jdk()), "--delegate", "gpu"]
     flags += ["--android-api", "24", "--delegate", "nnapi"]
-    builds.build("dist", resources.GPU_EXAMPLE_MODEL, flags=flags, target="android-x86_64")
+    builds.build("dist", resources.DENSE_EXAMPLE_MODEL, flags=flags, target="android-x86_64")
     assert cli("package", "android", "unity").code == 0
     assert Path("dist/packages/tensorflow-lite-gpu.aar").exists()

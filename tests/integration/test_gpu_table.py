@@ -31,4 +31,4 @@ def test_inspect_says_what_the_gpu_can_take(cli):
 
 
 def test_the_gpus_example_is_the_generated_one():
-    assert resources.GPU_EXAMPLE_MODEL.read_bytes() == graphs.dense(batch=1).bytes()
+    assert resources.DENSE_EXAMPLE_MODEL.read_bytes() == graphs.dense(batch=1).bytes()

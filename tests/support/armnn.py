@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from litesmith import files, manifest, resources
+from litesmith import files, manifest
 from tests.support import builds
 
-DIGITS = resources.EXAMPLE_MODEL
 EVERYTHING = """
 backends = ["CpuAcc", "GpuAcc", "CpuRef"]
 parser = true

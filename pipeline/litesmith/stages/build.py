@@ -36,8 +36,8 @@ def run(plan: Plan, cache: Cache) -> Iterator[tuple[Build, Manifest]]:
     shop = compiling.prepare(plan, cache)
     models = plan.models
     if not models and not plan.runtime.tailored:
-        on_gpu = any("gpu" in build.delegates for build in plan.builds)
-        example = resources.GPU_EXAMPLE_MODEL if on_gpu else resources.EXAMPLE_MODEL
+        plain = any({"gpu", armnn.NAME} & {*build.delegates} for build in plan.builds)
+        example = resources.DENSE_EXAMPLE_MODEL if plain else resources.EXAMPLE_MODEL
         models = tuple(locate.load([example], plan.catalog))
     with tempfile.TemporaryDirectory(prefix="litesmith-") as recorded:
         lender = functools.cache(shop.lender)

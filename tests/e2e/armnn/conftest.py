@@ -1,6 +1,7 @@
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
-from litesmith import targets
+from litesmith import resources, targets
 from tests.support import armnn, graphs
 
 
@@ -13,9 +14,19 @@ def on_x86_64():
 @pytest.fixture(scope="package")
 def own_models(tmp_path_factory):
     """A float and an int8 model that need no outside file."""
+    graph = graphs.Graph()
+    quantized = {"shape": (1, 64), "kind": "int8", "scale": 0.1}
+    offsets = graph.constant([range(64)], "int8", scale=0.03)
+    graph.op(
+        "ADD",
+        [graph.input(**quantized), offsets],
+        graph.output(**quantized),
+        schema.AddOptionsT(),
+        version=2,
+    )
     return [
-        graphs.dense(batch=1).save(tmp_path_factory.mktemp("models") / "dense.tflite"),
-        armnn.DIGITS,
+        resources.DENSE_EXAMPLE_MODEL,
+        graph.save(tmp_path_factory.mktemp("models") / "add.tflite"),
     ]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from litesmith import archive, manifest
+from litesmith import archive, manifest, resources
 from litesmith.workspace import Cache
 from tests.support import armnn, builds, graphs, origins
 
@@ -64,8 +64,11 @@ def test_a_float_and_an_int8_model_agree_from_the_wheel(cli, request, kind):
         assert np.abs(ours.astype(float) - cpu).max() <= steps
 
 
-def test_arm_nns_exceptions_reach_python_as_errors(cli, x86, own_models):
-    python = from_the_wheel(cli, builds.copy(x86, Path("dist")))
+def test_arm_nns_exceptions_reach_python_as_errors(cli, own_models):
+    digits = resources.EXAMPLE_MODEL
+    built = armnn.build("dist", "linux-x86_64", [own_models[0], digits], "")
+    assert armnn.proofs(built, "CpuRef")[0].runs[1].on_cpu == ("FULLY_CONNECTED",)
+    python = from_the_wheel(cli, built)
     assert python(own_models[0]).returncode == 0
     for options, message in (
         ({"backends": "CpuAcc"}, "No known backend"),
@@ -74,7 +77,7 @@ def test_arm_nns_exceptions_reach_python_as_errors(cli, x86, own_models):
         said = python(own_models[0], options).stderr
         assert ("ValueError" in said, message in said) == (True, True), said
     # This one is thrown below the runtime, while the graph is prepared.
-    done = python(armnn.DIGITS, {"disable-tflite-runtime-fallback": "true"})
+    done = python(digits, {"disable-tflite-runtime-fallback": "true"})
     assert (done.returncode, "Arm NN failed" in done.stderr) == (1, True), done.stderr
 
 
@@ -84,7 +87,7 @@ def test_the_parser_loads_models_and_the_sample_backend_is_found(x86):
     assert [name for name, check in checks.items() if check.passed] == [
         "backends",
         "parser: dense.tflite",
-        "parser: digits.tflite",
+        "parser: add.tflite",
     ]
 
 
@@ -100,10 +103,11 @@ def test_a_sample_backend_that_does_not_load_fails(cli, x86):
 def test_a_model_that_arm_nn_cannot_take_can_be_left_to_the_cpu(cli, own_models):
     models = [own_models[0], graphs.one_op("COS").save(Path("cos.tflite"))]
     flags = [*armnn.flags("dist", armnn.EVERYTHING), *(f"--model={model}" for model in models)]
-    result = cli("build", *flags)
+    result = cli("build", *flags, "--model", resources.EXAMPLE_MODEL)
     assert result.code == 1
-    assert all(text in result.err for text in ("parser: cos.tflite", "COS", "armnn.skip-models"))
-    assert "signal" not in result.err  # A program can catch the parser's exception.
+    expected = ("parser: cos.tflite", "COS", "parser: digits.tflite", "armnn.skip-models")
+    assert all(text in result.err for text in expected)
+    assert "signal" not in result.err  # A program can catch Arm NN's exceptions.
     built = armnn.build(
         "dist", "linux-x86_64", models, armnn.EVERYTHING + 'skip-models = "cos.tflite"'
     )
@@ -116,6 +120,11 @@ def test_a_delegate_that_takes_nothing_does_not_read_as_passed(cli):
     (proof,) = armnn.proofs(built, "CpuRef")
     assert (proof.evidence, proof.runs[0].outcome) == ("inspected", "not run")
     assert "Arm NN CpuRef was not run" in cli("verify", "--require-run").err
+
+
+def test_a_full_build_is_proved_on_an_example_that_arm_nn_can_take():
+    built = armnn.build("dist", "linux-x86_64", [], "parser = true")
+    assert [run.delegated for run in armnn.proofs(built, "CpuRef")[0].runs] == [1]
 
 
 def test_each_part_is_there_only_if_it_is_asked_for(cli, x86, own_models):

@@ -47,8 +47,8 @@ def test_falling_back_to_the_cpu_is_a_failure(cli):
 
 
 def test_bench_times_it_at_each_precision(cli):
-    builds.build("dist", resources.GPU_EXAMPLE_MODEL, flags=["--delegate", "gpu"])
-    timed = cli("bench", resources.GPU_EXAMPLE_MODEL, "--rounds", "1", "--json").json()[
+    builds.build("dist", resources.DENSE_EXAMPLE_MODEL, flags=["--delegate", "gpu"])
+    timed = cli("bench", resources.DENSE_EXAMPLE_MODEL, "--rounds", "1", "--json").json()[
         "mean_ratios"
     ]
     assert [name.split(" on ")[0] for name in timed][:3] == [
@@ -64,7 +64,7 @@ def test_bench_times_it_at_each_precision(cli):
 def test_other_targets_load_and_say_that_there_is_no_device(target, program, need, no_device, cli):
     need(program)
     folder = builds.build(
-        "dist", resources.GPU_EXAMPLE_MODEL, flags=["--delegate", "gpu"], target=target
+        "dist", resources.DENSE_EXAMPLE_MODEL, flags=["--delegate", "gpu"], target=target
     )
     (proof,) = on_gpu(folder)
     assert (proof.evidence, "finds no OpenCL" in proof.note) == ("inspected", True)
