@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from litesmith import archive, manifest, resources
+from litesmith.compile import toolchain
 from litesmith.workspace import Cache
-from tests.support import armnn, builds, graphs, origins
+from tests.support import armnn, binaries, builds, graphs, origins
 
 pytestmark = pytest.mark.armnn
 
@@ -136,6 +137,16 @@ def test_each_part_is_there_only_if_it_is_asked_for(cli, x86, own_models):
     builds.build("dist", *own_models)
     assert not armnn.proofs(built, None)
     assert "armnn" not in (built / manifest.NOTICES).read_text(encoding="utf-8")
+
+
+def test_every_header_that_ships_compiles(x86):
+    names = (path.relative_to(x86 / "include") for path in x86.glob("include/armnn*/**/*.*"))
+    Path("all.cc").write_text(
+        "".join(f"#include <{name}>\n" for name in ("armnn/ArmNN.hpp", *names))
+    )
+    command = [toolchain.find().zig, "c++", "-std=c++17", "-w", f"-I{x86}/include", "-c", "all.cc"]
+    done = subprocess.run(command, env=binaries.ENV, capture_output=True, text=True, check=False)
+    assert not done.returncode, done.stderr
 
 
 def test_packages_have_what_they_can_use(cli, x86):
