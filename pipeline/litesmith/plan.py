@@ -119,7 +119,7 @@ def _build(target: Target, delegates: Sequence[str], settings: Settings) -> Buil
 
 def _armnn(target: Target, chosen: Armnn) -> armnn.Parts:
     """As with delegates, each target gets those of the backends that it can have."""
-    names = {name.lower(): name for name in armnn.BACKENDS}
+    names = {name.lower() for name in armnn.BACKENDS}
     for text in (text for text in chosen.backends if text.lower() not in names):
         raise InputError(
             f"Arm NN has no backend {text!r}.", documents.suggest(text, armnn.BACKENDS)

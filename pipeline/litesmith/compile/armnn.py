@@ -1,11 +1,10 @@
 """Builds Arm NN for one slice, by `toolchains/armnn.toml`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import msgspec
-import pathspec
 
 from litesmith import armnn, documents, files, resources
 from litesmith.compile import builtins, compute_library, link, recipe
@@ -108,22 +107,17 @@ def _files(pool: Pool) -> list[File]:
     found = [
         File(group.source, name, group)
         for group in _table().group
-        if recipe.applies(group.when, pool.target)
-        and (patterns := recipe.select(group.files, pool.target))
-        for name in _matching(patterns, names(group.source))
+        if recipe.applies(group.when, pool.target) and recipe.select(group.files, pool.target)
+        for name in recipe.matching(group.files, pool.target, names(group.source))
     ]
     return list(dict.fromkeys(found))  # A file belongs to the first group that has it.
 
 
-def _matching(patterns: Sequence[str], names: Sequence[str]) -> Iterator[str]:
-    return map(str, pathspec.PathSpec.from_lines("gitignore", patterns).match_files(names))
-
-
 def _step(pool: Pool, file: File) -> Step:
-    extra = []
+    extra: list[str] = []
     if file.source == _COMPUTE_LIBRARY:
         root = pool.trees[file.source].path
-        extra = compute_library.version(root)
+        extra += compute_library.version(root)
         if embedded := compute_library.embedded(root, pool.read(file)):
             extra.append(f"-I{pool.runner.generated(embedded)}")
     is_test = file.group.part == "tests"
@@ -149,7 +143,7 @@ def _linked(pool: Pool, name: str, inputs: Sequence[str], exports: tuple[str, ..
 
 def _headers(pool: Pool) -> dict[str, bytes]:
     root = pool.trees["armnn"].path
-    names = _matching(recipe.select(_table().headers, pool.target), files.walk(root))
+    names = recipe.matching(_table().headers, pool.target, files.walk(root))
     return {name.removeprefix("include/"): (root / name).read_bytes() for name in names}
 
 

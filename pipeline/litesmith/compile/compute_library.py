@@ -27,12 +27,13 @@ def sources(root: Path, backends: Collection[str], kernels: Collection[str]) -> 
     return sorted(names)
 
 
-def version(root: Path) -> list[str]:
+@cache
+def version(root: Path) -> tuple[str, ...]:
     """As compiler flags."""
     numbers = re.findall(
         r"LIBRARY_(VERSION_\w+) *= *(\d+)", (root / "SConscript").read_text("utf-8")
     )
-    return [f"-DARM_COMPUTE_{name}={number}" for name, number in numbers]
+    return tuple(f"-DARM_COMPUTE_{name}={number}" for name, number in numbers)
 
 
 def embedded(root: Path, text: str) -> dict[str, str]:

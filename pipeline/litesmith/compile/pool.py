@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import pathspec
-
 from litesmith import files, resources
 from litesmith.compile import flags, index, recipe
 from litesmith.compile.index import Outline
@@ -54,14 +52,9 @@ class Pool:
         trees = {name: index.outline_tree(self._root(name), folder) for name in sources}
         outlines: dict[File, Outline] = {}
         for group in self._groups:
-            # Unlike git, the last pattern to match decides, whether it names a file or a folder.
-            spec = pathspec.PathSpec.from_lines(
-                "gitignore", recipe.select(group.files, self.target)
-            )
-            for name in spec.match_files(trees[group.source]):
-                outlines.setdefault(
-                    File(group.source, str(name), group), trees[group.source][str(name)]
-                )
+            tree = trees[group.source]
+            for name in recipe.matching(group.files, self.target, tree):
+                outlines.setdefault(File(group.source, name, group), tree[name])
         return outlines
 
     def glue(self, names: Sequence[str], generated: Mapping[str, str] | None = None) -> str:

@@ -1,6 +1,9 @@
 """The recipe, from `toolchains/runtime.toml`."""
 
+from collections.abc import Iterable
 from functools import cache
+
+import pathspec
 
 from litesmith import documents
 from litesmith.documents import Record
@@ -74,6 +77,12 @@ def load() -> Recipe:
 def select(table: ByTrait, target: Slice) -> list[str]:
     """The entries that apply to a slice, the most specific last."""
     return [entry for trait in _traits(target) for entry in table.get(trait, ())]
+
+
+def matching(table: ByTrait, target: Slice, names: Iterable[str]) -> list[str]:
+    """Unlike git, the last pattern to match decides, whether it names a file or a folder."""
+    spec = pathspec.PathSpec.from_lines("gitignore", select(table, target))
+    return [str(name) for name in spec.match_files(names)]
 
 
 def applies(when: tuple[str, ...], target: Slice) -> bool:

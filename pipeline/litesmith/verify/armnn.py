@@ -136,8 +136,5 @@ def _run(folder: Path, case: Case, runner: Path, launcher: Launcher, backend: st
         return run("failed", result.complaint())
     if not taken:
         return run("not run", "the backend has none of its ops")
-    if case.reference is None:
-        return run("not compared", case.note)
     rounding = compare.COMPUTE_LIBRARY if backend in armnn.ACCELERATED else compare.ROUNDING
-    verdict = prove.compared(folder, case, runner, rounding if case.rounds else compare.EXACT)
-    return run("agrees" if verdict.agrees else "failed", verdict.detail)
+    return run(*prove.compared(folder, case, runner, rounding if case.rounds else compare.EXACT))

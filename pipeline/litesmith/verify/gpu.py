@@ -83,11 +83,8 @@ def _judge(
         return run("failed", result.complaint())
     if not taken:
         return run("failed", f"it fell back to the CPU:\n{result.complaint()}")
-    if case.reference is None:
-        return run("not compared", case.note)
     # The GPU computes a quantized model in floats.
     bound = (
         compare.HALF if precision == "fp16" else compare.ROUNDING if case.rounds else compare.EXACT
     )
-    verdict = prove.compared(folder, case, runner, bound)
-    return run("agrees" if verdict.agrees else "failed", verdict.detail)
+    return run(*prove.compared(folder, case, runner, bound))

@@ -92,8 +92,6 @@ def run_case(
 
     if result.code:
         return run("failed", result.complaint())
-    if case.reference is None:
-        return run("not compared", case.note)
     # XNNPACK may decline a node that the reference's newer version takes. It may not be absent
     # or fail, after which the outputs would still agree, only several times more slowly.
     log = result.stderr or result.stdout  # Before Android 7, adb has only one stream.
@@ -102,8 +100,7 @@ def run_case(
         return run("failed", f"XNNPACK took no nodes, though it does in {case.reference}")
     same_kernels = xnnpack and target.arch == case.reference_arch
     loose = case.rounds and not same_kernels
-    verdict = compared(folder, case, runner, compare.ROUNDING if loose else compare.EXACT)
-    return run("agrees" if verdict.agrees else "failed", verdict.detail)
+    return run(*compared(folder, case, runner, compare.ROUNDING if loose else compare.EXACT))
 
 
 def not_run(case: Case) -> Run:
@@ -151,10 +148,13 @@ def execute(
     return launcher.run(runner, names, [str(launcher.threads), *delegate])
 
 
-def compared(folder: Path, case: Case, runner: Path, bound: compare.Bound) -> compare.Verdict:
-    return compare.compare(
+def compared(folder: Path, case: Case, runner: Path, bound: compare.Bound) -> tuple[Outcome, str]:
+    if case.reference is None:
+        return "not compared", case.note
+    verdict = compare.compare(
         exchange.read(runner.with_name(case.file("outputs"))),
         exchange.read(folder / case.file("expected")),
         bound,
         () if bound is compare.EXACT else case.ranked,
     )
+    return "agrees" if verdict.agrees else "failed", verdict.detail

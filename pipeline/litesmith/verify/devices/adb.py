@@ -8,9 +8,9 @@ from typing import Literal
 from litesmith import process
 from litesmith.errors import BuildError, InputError, MissingToolError
 from litesmith.process import Result
+from litesmith.verify.devices.remote import SECONDS_TO_COPY
 
 _SECONDS_TO_LIST = 60
-_SECONDS_TO_COPY = 1800
 _READY = "device"
 _STATES = {
     "unauthorized": ("is unauthorised", "Unlock it, and allow USB debugging from this computer."),
@@ -42,7 +42,7 @@ class Adb:
             "Check its cable and its power, and run the command again.",
         )
 
-    def _run(self, *arguments: str | Path, timeout: float = _SECONDS_TO_COPY) -> Result:
+    def _run(self, *arguments: str | Path, timeout: float = SECONDS_TO_COPY) -> Result:
         return process.run(["adb", "-s", self.name, *arguments], timeout=timeout)
 
 

@@ -13,7 +13,8 @@ from litesmith import console, files
 from litesmith.errors import BuildError, InputError
 from litesmith.process import Result
 
-SECONDS_FOR_A_PROGRAM = 2 * 3600
+SECONDS_TO_COPY = 1800
+_SECONDS_FOR_A_PROGRAM = 2 * 3600
 _SECONDS_FOR_A_QUESTION = 60
 _CANNOT_EXECUTE, _KILLED = 126, 137
 # A login may print a greeting with no end of line. Errors are recognised by their English.
@@ -89,7 +90,7 @@ class Visit:
             f"cd {shlex.quote(self.folder)} && chmod 755 {shlex.quote(program.name)} || exit; "
             f"{command} & echo $! > {_PID}; wait $!; code=$?; rm {_PID}; exit $code"
         )
-        result = run(self.link, script, SECONDS_FOR_A_PROGRAM)
+        result = run(self.link, script, _SECONDS_FOR_A_PROGRAM)
         if result.code:
             self._blame_the_machine(result)
             return result

@@ -10,8 +10,8 @@ from typing import Literal
 from litesmith import process
 from litesmith.errors import BuildError, InputError, MissingToolError
 from litesmith.process import Result
+from litesmith.verify.devices.remote import SECONDS_TO_COPY
 
-_SECONDS_TO_COPY = 1800
 _SSH_FAILED = 255
 # Never wait for a password, and notice within half a minute a board that has gone.
 _OPTIONS = ("BatchMode=yes", "ConnectTimeout=15", "ServerAliveInterval=5", "ServerAliveCountMax=6")
@@ -39,12 +39,12 @@ class Ssh:
     def send(self, source: Path, destination: str) -> Result:
         command = self._command(f"cat > {shlex.quote(destination)}")
         with source.open("rb") as content:
-            return process.run(command, stdin=content, timeout=_SECONDS_TO_COPY)
+            return process.run(command, stdin=content, timeout=SECONDS_TO_COPY)
 
     def fetch(self, source: str, destination: Path) -> Result:
         command = self._command(f"echo {_START} && cat {shlex.quote(source)}")
         with destination.open("wb") as content:
-            result = process.run(command, stdout=content, timeout=_SECONDS_TO_COPY)
+            result = process.run(command, stdout=content, timeout=SECONDS_TO_COPY)
         # The user's shell may have printed a greeting first.
         destination.write_bytes(destination.read_bytes().partition(f"{_START}\n".encode())[2])
         return result
@@ -73,11 +73,10 @@ class Ssh:
 def connect(destination: str, options: Sequence[str]) -> Ssh:
     if not shutil.which("ssh"):
         raise MissingToolError("ssh is not installed.", "Install OpenSSH's client.")
-    link = Ssh(destination, tuple(options))
     # -G only reads the options.
     if (result := process.run(["ssh", "-G", *(f"-o{o}" for o in options), "--", destination])).code:
         raise InputError(
             f"ssh cannot use {destination!r}: {result.stderr.strip().splitlines()[0]}",
             "Check --ssh and --ssh-option.",
         )
-    return link
+    return Ssh(destination, tuple(options))
