@@ -1,5 +1,6 @@
 """The cache is shared between builds, and survives being interrupted or used twice at once."""
 
+import itertools
 import os
 import random
 import shutil
@@ -17,7 +18,7 @@ from litesmith.core import manifest, targets
 from litesmith.stages import prove
 from litesmith.system import eviction, resources
 from litesmith.system.cache import Cache
-from tests.support import builds, sources
+from tests.support import builds, graphs, sources
 
 COMMAND = [sys.executable, "-m", "litesmith", "build", "--model", resources.EXAMPLE_MODEL]
 
@@ -179,30 +180,43 @@ def test_damage_to_any_one_file_is_noticed_and_mended(example, own_cache):
         assert shipped(builds.build("dist", resources.EXAMPLE_MODEL)) == shipped(example), path
 
 
+def twenty_models():
+    """Each has a pair of ops of its own, and so needs a library of its own."""
+    ops = ("ABS", "CEIL", "COS", "FLOOR", "NEG", "SIN", "SQUARE")
+    for first, second in list(itertools.combinations(ops, 2))[:20]:
+        graph = graphs.Graph()
+        between = graph.op(first, [graph.input()], graph.tensor())
+        graph.op(second, [between], graph.output())
+        yield graph.save(Path(f"{first}-{second}.tflite"))
+
+
 @pytest.mark.slow
 def test_many_builds_stay_under_the_limit_and_pruning_meanwhile_breaks_none(
     cli, own_cache, monkeypatch
 ):
-    def size():
-        return sum(entry.size for entry in eviction.entries(own_cache))
+    def sizes_in_cache():
+        return {entry.paths[0]: entry.size for entry in eviction.entries(own_cache)}
 
-    Path("litesmith.toml").write_text(
-        'version = "0.9"'
-    )  # The first to compile makes large headers.
-    builds.build("dist", resources.EXAMPLE_MODEL)
-    limit, check = size() + 25_000_000, prove.check
+    models = list(twenty_models())
+    builds.build("dist", models[0])  # The first to compile makes large headers.
+    ever_held = sizes_in_cache()
+    limit = sum(ever_held.values())
     monkeypatch.setenv(eviction.LIMIT_VARIABLE, str(limit))
-    made = set()
-    for number in range(20):
-        Path("litesmith.toml").write_text(f'version = "1.{number}"')
-        made.add(builds.library(builds.build("dist", resources.EXAMPLE_MODEL)).read_bytes())
-        assert size() <= limit
-    assert len(made) == 20
+    libraries = set()
+    for model in models:
+        libraries.add(builds.library(builds.build("dist", model)).read_bytes())
+        held = sizes_in_cache()
+        assert sum(held.values()) <= limit
+        ever_held |= held
+    assert len(libraries) == 20
+    assert sum(ever_held.values()) > limit
+
+    check = prove.check
 
     def clearing_first(*arguments, **options):
         subprocess.run([*COMMAND[:3], "cache", "--clear"], check=True, capture_output=True)
         return check(*arguments, **options)
 
     monkeypatch.setattr(prove, "check", clearing_first)
-    assert cli("build", "--model", resources.EXAMPLE_MODEL).code == 0
-    assert cli("build", "--model", resources.EXAMPLE_MODEL).err == ""  # Nothing had to be compiled.
+    assert cli("build", "--model", models[-1]).code == 0
+    assert cli("build", "--model", models[-1]).err == ""  # Nothing had to be compiled.
