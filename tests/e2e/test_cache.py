@@ -124,19 +124,16 @@ def own_cache(example, tmp_path, monkeypatch):
     shared, start = Cache.default(), time.time()
     builds.build("warm", resources.EXAMPLE_MODEL)
     own = Cache(tmp_path / "cache")
-    for entry in eviction.entries(shared):
-        is_used = entry.last_used >= start - 0.1 and entry.area in (
-            "sources",
-            "generated",
-            "objects",
-        )
-        for path in entry.paths if is_used or entry.area == "zig" else ():
-            copy = own.root / path.relative_to(shared.root)
-            copy.parent.mkdir(parents=True, exist_ok=True)
+    with shared.locked():  # Another test may be compiling.
+        for entry in eviction.entries(shared):
+            is_used = entry.last_used >= start - 0.1
             if entry.area == "zig":
-                shutil.copytree(path / "global", copy / "global")
-            else:
-                (shutil.copytree if path.is_dir() else shutil.copy2)(path, copy)
+                shutil.copytree(shared.area("zig") / "global", own.area("zig") / "global")
+            elif is_used and entry.area in ("sources", "generated", "objects"):
+                for path in entry.paths:
+                    copy = own.root / path.relative_to(shared.root)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    (shutil.copytree if path.is_dir() else shutil.copy2)(path, copy)
     sources.store().write_bundle(Path("sources.tar.gz"))
     Path("litesmith.toml").write_text('sources = "sources.tar.gz"')
     monkeypatch.setenv("LITESMITH_CACHE", str(own.root))
