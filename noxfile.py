@@ -17,6 +17,8 @@ nox.options.default_venv_backend = "uv|virtualenv"
 
 ROOT = Path(__file__).resolve().parent
 PROJECT = nox.project.load_toml("pyproject.toml")
+# A file's tests share its builds, so they stay together. `-- -n 0` runs one test at a time.
+IN_PARALLEL = ("--numprocesses=2", "--dist=loadfile")
 
 
 def install(session: nox.Session, *groups: str, extras: str = "verify") -> None:
@@ -206,7 +208,7 @@ def typecheck(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, which include real builds of the runtime."""
     install(session, "tests")
-    session.run("pytest", *session.posargs)
+    session.run("pytest", *IN_PARALLEL, *session.posargs)
 
 
 @nox.session(name="test-models")
@@ -228,7 +230,7 @@ def rehearse(session: nox.Session) -> None:
 def tests_slow(session: nox.Session) -> None:
     """Run the tests that build the full runtime, or many tailored ones."""
     install(session, "tests")
-    session.run("pytest", "-m", "slow", *session.posargs)
+    session.run("pytest", "-m", "slow", *IN_PARALLEL, *session.posargs)
 
 
 @nox.session(name="tests-armnn")

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import sys
 from dataclasses import dataclass
@@ -58,7 +59,9 @@ def cli(capsys):
     def run(*arguments):
         capsys.readouterr()
         code = main([str(argument) for argument in arguments])
-        return Outcome(code, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        # Whether a command had to wait depends on what other tests were doing.
+        return Outcome(code, out, re.sub(r"Waiting for another Litesmith.*\n", "", err))
 
     return run
 

@@ -23,6 +23,38 @@ from tests.support import builds, graphs, sources
 COMMAND = [sys.executable, "-m", "litesmith", "build", "--model", resources.EXAMPLE_MODEL]
 
 
+@pytest.fixture(scope="module")
+def copied_cache(example, tmp_path_factory):
+    """What the example's build uses, where tests that run meanwhile neither see nor change it."""
+    folder = tmp_path_factory.mktemp("copied")
+    shared, own, began = Cache.default(), Cache(folder / "cache"), time.time()
+    builds.build(folder / "warm", resources.EXAMPLE_MODEL)
+    with shared.locked():
+        for entry in eviction.entries(shared):
+            is_used = entry.last_used >= began - 0.1
+            if entry.area == "zig":
+                shutil.copytree(shared.area("zig") / "global", own.area("zig") / "global")
+            elif is_used and entry.area in ("sources", "generated", "objects"):
+                for path in entry.paths:
+                    copy = own.root / path.relative_to(shared.root)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    (shutil.copytree if path.is_dir() else shutil.copy2)(path, copy)
+    return own
+
+
+@pytest.fixture(autouse=True)
+def own_cache(copied_cache, monkeypatch):
+    monkeypatch.setenv("LITESMITH_CACHE", str(copied_cache.root))
+    return copied_cache
+
+
+@pytest.fixture
+def source_bundle(own_cache):
+    """Sources that the cache loses come back from a bundle, and not from the network."""
+    sources.store().write_bundle(Path("sources.tar.gz"))
+    Path("litesmith.toml").write_text('sources = "sources.tar.gz"')
+
+
 def forget(*stems):
     """Makes the next build compile these files again."""
     for stem in stems:
@@ -118,28 +150,6 @@ def test_a_build_in_another_folder_from_nothing_gives_the_same_bytes(cli, exampl
     assert same_library("dist", example)
 
 
-@pytest.fixture
-def own_cache(example, tmp_path, monkeypatch):
-    """A cache that has just what the example's build uses."""
-    shared, start = Cache.default(), time.time()
-    builds.build("warm", resources.EXAMPLE_MODEL)
-    own = Cache(tmp_path / "cache")
-    with shared.locked():  # Another test may be compiling.
-        for entry in eviction.entries(shared):
-            is_used = entry.last_used >= start - 0.1
-            if entry.area == "zig":
-                shutil.copytree(shared.area("zig") / "global", own.area("zig") / "global")
-            elif is_used and entry.area in ("sources", "generated", "objects"):
-                for path in entry.paths:
-                    copy = own.root / path.relative_to(shared.root)
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    (shutil.copytree if path.is_dir() else shutil.copy2)(path, copy)
-    sources.store().write_bundle(Path("sources.tar.gz"))
-    Path("litesmith.toml").write_text('sources = "sources.tar.gz"')
-    monkeypatch.setenv("LITESMITH_CACHE", str(own.root))
-    return own
-
-
 def shipped(built):
     return manifest.read(built).files
 
@@ -166,7 +176,7 @@ KINDS = (
 
 
 @pytest.mark.slow
-def test_damage_to_any_one_file_is_noticed_and_mended(example, own_cache):
+def test_damage_to_any_one_file_is_noticed_and_mended(example, own_cache, source_bundle):
     chance = random.Random(25)
     for pattern in (*KINDS, *["[gos]*/**/*.*"] * 10):
         path = chance.choice(sorted(filter(Path.is_file, own_cache.root.glob(pattern))))
@@ -189,7 +199,7 @@ def twenty_models():
 
 @pytest.mark.slow
 def test_many_builds_stay_under_the_limit_and_pruning_meanwhile_breaks_none(
-    cli, own_cache, monkeypatch
+    cli, own_cache, source_bundle, monkeypatch
 ):
     def sizes_in_cache():
         return {entry.paths[0]: entry.size for entry in eviction.entries(own_cache)}
