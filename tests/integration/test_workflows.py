@@ -1,5 +1,6 @@
 import importlib.metadata
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -109,7 +110,7 @@ def test_each_job_can_build_what_the_plan_accepts(
 ):
     own = f"targets = {sorted(chosen)}\ndelegates = {sorted(names)}\n"
     top = f'jni = {str(jni).lower()}\nengine = "{engine}"\n'
-    release = f"[release]\npackages = {sorted(formats)}\n"
+    release = f"[release]\npackages = {sorted(formats)}\nnever-run = ['ios-arm64']\n"
     Path("litesmith.toml").write_text(top + (release + own if in_release else own + release))
     whole = cli("plan", "--release", "--json")
     if whole.code:
@@ -137,6 +138,28 @@ def test_a_target_with_no_runner_is_proved_where_it_is_built(cli):
     (build,) = cli("plan", "--release", "--json").json()["builds"]
     assert (build["runner"], build["cibw_archs"]) == (build["builder"], "")
     assert "qemu-user" in build["runner_packages"]
+
+
+def test_a_release_that_needs_an_iphone_is_refused_before_anything_is_built(cli):
+    Path("litesmith.toml").write_text('targets = ["ios-arm64", "ios-simulator-arm64"]')
+    assert cli("plan").code == 0
+    refused = cli("plan", "--release")
+    assert (refused.code, 'Add "ios-arm64" to release.never-run' in refused.err) == (2, True)
+    for excuse in ('never-run = "ios-arm64"', 'evidence = "inspected"'):
+        Path("litesmith.toml").write_text(f'targets = "ios-arm64"\nrelease.{excuse}')
+        assert cli("plan", "--release").code == 0
+
+
+@pytest.mark.parametrize(("package", "archs"), [("wheel", "x86_64"), ("c", "")])
+def test_cibuildwheel_runs_only_for_a_release_with_wheels(package, archs):
+    for name in ("noxfile.py", "pyproject.toml"):
+        shutil.copy(ROOT / name, name)
+    Path("litesmith.toml").write_text(f'targets = "linux-x86_64"\nrelease.packages = "{package}"')
+    scripts = sysconfig.get_path("scripts")
+    env = {"GITHUB_OUTPUT": "outputs", "PATH": os.pathsep.join([scripts, os.environ["PATH"]])}
+    run(Path(scripts, "nox"), "--no-venv", "--no-install", "-s", "ci-matrix", env=os.environ | env)
+    (build,) = json.loads(Path("outputs").read_text().removeprefix("builds="))
+    assert build["cibw_archs"] == archs
 
 
 def test_our_release_has_every_delegate_that_the_unity_package_had(cli):

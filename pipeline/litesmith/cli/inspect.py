@@ -47,10 +47,10 @@ def run(options: Namespace) -> int:
         raise InputError(
             "There is no model to inspect.", "Name one, or set `models` in the settings."
         )
-    op_files = [path for name in op_names for path in opfile.expand(name)]
+    op_files = opfile.load(op_names, pinned)
     models = locate.load(model_names, pinned)
     subjects: list[tuple[str, OpSet, Model | None]] = [(m.path, m.ops(), m) for m in models]
-    subjects += ((str(path), opfile.read(path, pinned), None) for path in op_files)
+    subjects += ((path, ops, None) for path, ops in op_files.items())
 
     reports = []
     for path, ops, model in subjects:

@@ -21,6 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     settings = request.settings(options)
     made = plan.make(settings, sources.store_for(settings))
+    if options.for_release:
+        plan.check_provable(made.builds, settings)
     ops = [*made.runtime.builtin, *made.runtime.custom] if made.runtime.tailored else None
     if options.json:
         described = {

@@ -1,7 +1,8 @@
 """Op files: what models need, without the models. docs/formats.md describes the format."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from litesmith.core.catalog import Catalog
 from litesmith.core.opset import OpSet, OpUse
 from litesmith.system import documents, files
 from litesmith.system.documents import Record
-from litesmith.system.errors import InputError
+from litesmith.system.errors import Guard, InputError
 
 FORMAT = 1
 
@@ -35,7 +36,23 @@ class _File(Record, frozen=True):
     custom: dict[str, dict[str, Any]] = {}
 
 
-def expand(name: str) -> list[Path]:
+def load(names: Iterable[str], catalog: Catalog, guard: Guard = nullcontext) -> dict[str, OpSet]:
+    """The ops of each file that these paths and globs name, by its path.
+
+    Each name and file is read inside `guard`, and is skipped if that suppresses its error.
+    """
+    paths = []
+    for name in names:
+        with guard():
+            paths += _expand(name)
+    found = {}
+    for path in paths:
+        with guard():
+            found[str(path)] = read(path, catalog)
+    return found
+
+
+def _expand(name: str) -> list[Path]:
     """The op files that a path or a glob stands for."""
     path = Path(name)
     if not files.is_pattern(path):

@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path, PurePath
 
@@ -10,7 +11,7 @@ from litesmith.core.catalog import Catalog
 from litesmith.core.graph import Model
 from litesmith.models import reader
 from litesmith.system import archive, console, files
-from litesmith.system.errors import InputError
+from litesmith.system.errors import Guard, InputError
 
 SUFFIXES = (".tflite", ".task")
 
@@ -18,16 +19,25 @@ SUFFIXES = (".tflite", ".task")
 _MOST_MAPPED = 64
 
 
-def load(names: Iterable[str | Path], catalog: Catalog) -> list[Model]:
-    """Reads each model that these files, folders and globs name, once."""
-    paths = {path.resolve(): path for name in names for path in expand(Path(name))}
+def load(names: Iterable[str | Path], catalog: Catalog, guard: Guard = nullcontext) -> list[Model]:
+    """Reads each model that these files, folders and globs name, once.
+
+    Each name and file is read inside `guard`, and is skipped if that suppresses its error.
+    """
+    paths: dict[Path, Path] = {}
+    for name in names:
+        with guard():
+            paths |= {path.resolve(): path for path in expand(Path(name))}
     sizes = {path: path.stat().st_size for path in paths.values() if path.is_file()}
     mapped = {*sorted(sizes, key=sizes.__getitem__)[-_MOST_MAPPED:]}
-    return [
-        reader.parse(name, data if path in mapped else memoryview(bytes(data)), catalog)
-        for path in paths.values()
-        for name, data in _open(path)
-    ]
+    models = []
+    for path in paths.values():
+        with guard():
+            models += [
+                reader.parse(name, data if path in mapped else memoryview(bytes(data)), catalog)
+                for name, data in _open(path)
+            ]
+    return models
 
 
 def held(models: Iterable[Model], folder: Path) -> tuple[Model, ...]:

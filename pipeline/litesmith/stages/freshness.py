@@ -1,11 +1,9 @@
 """Checks that builds can still run the models that the settings name today."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 from litesmith.core import opfile
-from litesmith.core.catalog import Catalog
 from litesmith.core.graph import Model
 from litesmith.core.manifest import Builds
 from litesmith.core.opset import OpSet
@@ -30,38 +28,12 @@ def check(builds: Builds, settings: Settings) -> None:
     op_files: dict[str, OpSet] = {}
     with _warning_if_unreadable():
         known = plan.catalog_for(settings, sources.store_for(settings))
-        op_files = _readable_op_files(settings, known)
-        models = _readable_models(settings, settings.extend(known))
+        op_files = opfile.load(settings.ops, known, _warning_if_unreadable)
+        models = locate.load(settings.models, settings.extend(known), _warning_if_unreadable)
     for folder, built in builds.items():
         if lacks := model_check.refusals(models, op_files, built.ops):
             cause = f"{folder} cannot run the models that the settings name:"
             raise BuildError("\n".join([cause, *lacks]), _REMEDY)
-
-
-def _readable_models(settings: Settings, known: Catalog) -> list[Model]:
-    paths = []
-    for name in settings.models:
-        with _warning_if_unreadable():
-            paths += locate.expand(Path(name))
-    with suppress(InputError):  # Read together, they keep fewer files open.
-        return locate.load(paths, known)
-    models = []
-    for path in paths:
-        with _warning_if_unreadable():
-            models += locate.load([path], known)
-    return models
-
-
-def _readable_op_files(settings: Settings, known: Catalog) -> dict[str, OpSet]:
-    paths = []
-    for name in settings.ops:
-        with _warning_if_unreadable():
-            paths += opfile.expand(name)
-    found = {}
-    for path in paths:
-        with _warning_if_unreadable():
-            found[str(path)] = opfile.read(path, known)
-    return found
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from litesmith.compile import bazel, ndk
 from litesmith.compile.bazel import Product
 from litesmith.core import catalog, cpus, opfile, opset, targets
 from litesmith.core.catalog import Catalog
-from litesmith.core.graph import Model
+from litesmith.core.graph import Model, Subgraph, Tensor
 from litesmith.core.opset import OpSet, RegisteredOp
 from litesmith.core.plan import Build, Features, Kernels, Plan
 from litesmith.core.settings import Settings
@@ -34,9 +34,7 @@ def catalog_for(settings: Settings, sources: SourceStore) -> Catalog:
 def make(settings: Settings, sources: SourceStore) -> Plan:
     """Plans the builds for the models and op files that the settings name."""
     known = catalog_for(settings, sources)
-    op_files = {
-        str(path): opfile.read(path, known) for name in settings.ops for path in opfile.expand(name)
-    }
+    op_files = opfile.load(settings.ops, known)
     known = settings.extend(known)
     models = locate.load(settings.models, known)
     planned = builds(settings)
@@ -110,6 +108,17 @@ def jobs(build: Build, settings: Settings) -> Ci:
     return ci
 
 
+def check_provable(planned: Iterable[Build], settings: Settings) -> None:
+    """Refuses a release that asks for evidence which no machine can give."""
+    for build in planned:
+        name = build.target.name
+        if build.target.slices[0].sdk == "iphoneos" and settings.needs_evidence(name):
+            raise InputError(
+                f"The release needs models to have run on {name}, which takes a signed app.",
+                f'Add "{name}" to release.never-run.',
+            )
+
+
 def traits(planned: Iterable[Build]) -> set[str]:
     """The traits of some builds' features, by which pins are chosen."""
     return {trait for build in planned for trait in build.features.traits()}
@@ -129,10 +138,27 @@ def _check_kept_tensors(settings: Settings, models: Sequence[Model]) -> None:
         return
     nodes = (node for model in models for node in model.subgraphs[0].nodes)
     names = {tensor.name for node in nodes for tensor in node.outputs if tensor}
+    unpacked = {item.name for model in models for item in _unpacked_weights(model.subgraphs[0])}
     for name in settings.keep_tensors:
         if name not in names:
             cause = f"keep-tensors has {name!r}, which no model's main graph computes."
             raise InputError(cause, documents.suggest(name, names))
+        if settings.xnnpack and name in unpacked:
+            raise InputError(
+                f"keep-tensors has {name!r}, a weight that XNNPACK unpacks into memory of its own.",
+                "Leave it out, or build with --no-xnnpack.",
+            )
+
+
+def _unpacked_weights(graph: Subgraph) -> list[Tensor]:
+    """The tensors that DEQUANTIZE and DENSIFY make out of constants."""
+    found: dict[int, Tensor] = {}
+    for node in graph.nodes:
+        if node.code.custom or node.code.name not in ("DEQUANTIZE", "DENSIFY"):
+            continue
+        if all(item.data[1] or item.index in found for item in node.inputs if item):
+            found |= {item.index: item for item in node.outputs if item}
+    return list(found.values())
 
 
 def _delegate_ops(needs: OpSet, planned: Sequence[Build]) -> dict[str, RegisteredOp]:

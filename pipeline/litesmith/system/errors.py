@@ -1,5 +1,11 @@
 """Errors that a user can act on. Only `cli` turns them into exit codes."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+Guard = Callable[[], AbstractContextManager[object]]
+"""Makes a block to do one of many steps in. It may suppress the step's error."""
+
 
 class LitesmithError(Exception):
     """A cause, and what to do about it."""

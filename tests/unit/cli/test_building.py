@@ -26,6 +26,19 @@ def test_a_model_that_cannot_run_is_refused_before_any_work(cli, empty_cache, gr
     assert not empty_cache.root.exists()
 
 
+def test_a_weight_that_xnnpack_unpacks_cannot_be_kept(cli):
+    graph = graphs.Graph()
+    weight = graph.op("DEQUANTIZE", [graph.constant([[1, 2, 3, 4]], "float16")], graph.tensor())
+    given = graph.op("DEQUANTIZE", [graph.input(kind="float16")], graph.tensor())
+    graph.op("ADD", [given, weight], graph.output())
+    model = graph.save(Path("model.tflite"))
+    Path("litesmith.toml").write_text(f'keep-tensors = "t{given}"')
+    assert cli("plan", "--model", model).code == 0
+    Path("litesmith.toml").write_text(f'keep-tensors = "t{weight}"')
+    assert "a weight that XNNPACK unpacks" in cli("plan", "--model", model).err
+    assert cli("plan", "--model", model, "--no-xnnpack").code == 0
+
+
 def test_the_plan_names_ops_and_folders(cli):
     plan = cli("plan", "--json", "--model", resources.EXAMPLE_MODEL, "--out", "o").json()
     assert plan["ops"] == ["CONV_2D", "FULLY_CONNECTED", "SOFTMAX"]
