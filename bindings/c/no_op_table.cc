@@ -1,0 +1,13 @@
+// Takes the place of resolver.cc in a library that is no runtime, such as a delegate.
+//
+// Such a library uses a few functions of the interpreter's files, and the rest of those files refer to
+// these. Nothing calls them, but Windows's linker wants every name defined before it drops unused code.
+#include "this_build.h"
+
+namespace litesmith {
+
+std::span<const char* const> KeptTensorNames() { return {}; }
+
+bool WasLeftOut(int) { return false; }
+
+}  // namespace litesmith
