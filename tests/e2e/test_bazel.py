@@ -3,10 +3,11 @@
 import shutil
 from pathlib import Path
 
+import lief
 import pytest
 
 from litesmith import delegates
-from litesmith.binaries import macho
+from litesmith.binaries import facts, macho
 from litesmith.compile import bazel, ndk
 from litesmith.core import manifest, targets
 from litesmith.core.settings import Settings
@@ -118,7 +119,15 @@ def test_metal_joins_a_universal_build(checkout, cli, tmp_path, monkeypatch):
     flags = ["--delegate", "metal", "--tfpath", checkout]
     built = builds.build("dist", resources.EXAMPLE_MODEL, flags=flags, target="macos-universal2")
     name = "libtensorflowlite_metal_delegate.dylib"
-    assert macho.slices((built / "lib" / name).read_bytes()) == [*images.values()]
+    joined = built / "lib" / name
+    actual, expected = (
+        lief.MachO.parse(joined),
+        lief.MachO.parse(list(macho.joined([*images.values()]))),
+    )
+    for shipped, original in zip(actual, expected, strict=True):
+        assert shipped.get_section("__text").content == original.get_section("__text").content
+        assert shipped.get(lief.MachO.LoadCommand.TYPE.ID_DYLIB).name == f"@rpath/{name}"
+    assert [binary.signature for binary in facts.read(joined.read_bytes())] == ["valid", "valid"]
     assert manifest.read(built).companions[name].exports == ("TFLGpuDelegateCreate",)
     assert cli("package", "c", "apple").code == 0
 
