@@ -57,6 +57,33 @@ void* aligned_alloc(__SIZE_TYPE__ alignment, __SIZE_TYPE__ size) {
 }
 void* __cxa_get_globals(void) { static void* globals[4]; return globals; }
 void* __cxa_get_globals_fast(void) { return __cxa_get_globals(); }
+// Nor does it have message catalogues, which came with API 26.
+void* catopen(const char* name, int flags) { return (void*)-1; }
+const char* catgets(void* catalogue, int set, int number, const char* text) { return text; }
+int catclose(void* catalogue) { return -1; }
+// Below API 26, bionic's headers turn these into the plain functions.
+double strtod(const char*, char**);
+float strtof(const char*, char**);
+double strtod_l(const char* text, char** end, void* locale) { return strtod(text, end); }
+float strtof_l(const char* text, char** end, void* locale) { return strtof(text, end); }
+// Below API 29, clang reaches a thread-local variable through this function of the NDK's.
+#include <pthread.h>
+struct Variable { size_t size, alignment, key_plus_one; const void* initial; };
+void* __emutls_get_address(struct Variable* variable) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_key_t key;
+  pthread_mutex_lock(&lock);
+  if (!variable->key_plus_one && !pthread_key_create(&key, 0)) variable->key_plus_one = key + 1;
+  key = variable->key_plus_one - 1;
+  pthread_mutex_unlock(&lock);
+  void* copy = pthread_getspecific(key);
+  if (copy) return copy;
+  copy = aligned_alloc(variable->alignment < 16 ? 16 : variable->alignment, variable->size);
+  __builtin_memset(copy, 0, variable->size);
+  if (variable->initial) __builtin_memcpy(copy, variable->initial, variable->size);
+  pthread_setspecific(key, copy);
+  return copy;
+}
 """ + binaries.ANDROID_NOTE.replace("%d", "API")
 
 

@@ -20,7 +20,7 @@ CXX = "--driver-mode=g++" in ARGUMENTS
 if "-c" in ARGUMENTS or "-x" in ARGUMENTS:
     own = [*SYSTEM["c++" if CXX else "cc"], "-isystem", str(HOME / "include")]
     # Bionic keeps these elsewhere than musl does.
-    own += ["-fno-emulated-tls", "-fno-stack-protector", "-U_FORTIFY_SOURCE"]
+    own += ["-fno-stack-protector", "-U_FORTIFY_SOURCE"]
     own.append("-DFLATBUFFERS_LOCALE_INDEPENDENT=0")  # It has strtoll_l, and musl has not.
     os.execv(SETUP["zig"], [SETUP["zig"], "clang", *ARGUMENTS, *own])
 
