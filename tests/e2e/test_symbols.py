@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import lief
+import msgspec
 import pytest
 
 from litesmith.core import manifest
@@ -15,7 +16,7 @@ from tests.support import builds
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the tools are Linux's")
 
-# It gives the library a tensor that is not there, and prints its stack as a crash reporter would.
+# It gives the output a shape that is not there, and prints the stack as a crash reporter would.
 CRASH = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -41,7 +42,7 @@ static void report(int signal) {
 int main(int count, char** words) {
   TfLiteInterpreter* interpreter = TfLiteInterpreterCreate(TfLiteModelCreateFromFile(words[1]), 0);
   signal(SIGSEGV, report);
-  TfLiteInterpreterGetInputTensor(interpreter, 0)->dims = (void*)8;
+  ((TfLiteTensor*)TfLiteInterpreterGetOutputTensor(interpreter, 0))->dims = (void*)8;
   TfLiteInterpreterAllocateTensors(interpreter);
   return 1;
 }
@@ -54,7 +55,10 @@ def stack(need, built):
     library = builds.library(built).resolve()
     command = [need("cc"), "crash.c", "-I", built / "include", library, "-ldl"]
     subprocess.run([*command, f"-Wl,-rpath,{library.parent}"], check=True)
-    addresses = subprocess.check_output(["./a.out", resources.EXAMPLE_MODEL], text=True).split()
+    printed = subprocess.check_output(["./a.out", resources.EXAMPLE_MODEL], text=True)
+    crashed, *returns = printed.split()
+    # A return address is just past its call, where another line may start.
+    addresses = [crashed, *(hex(int(address, 16) - 1) for address in returns)]
     (symbols,) = manifest.read(built).symbols
     command = [need("addr2line"), "-fC", "-e", built / symbols, *addresses]
     lines = subprocess.check_output(command, text=True).splitlines()
@@ -103,6 +107,18 @@ def test_a_release_attaches_them(cli, example):
     names = zipfile.ZipFile("dist/release/acme-0.0.0-symbols.zip").namelist()
     assert names == [f"{example.name}/libtensorflowlite_c.so.debug"]
     assert "acme-0.0.0-symbols.zip" in Path("dist/release/SHA256SUMS").read_text()
+
+
+def test_a_release_of_builds_that_have_none_attaches_no_empty_archive(cli, example):
+    built = builds.copy(example, Path("dist"))
+    manifest.write(built, msgspec.structs.replace(manifest.read(built), symbols=()))
+    Path("litesmith.toml").write_text('package.c.name = "acme"')
+    builds.tag()
+    assert cli("package", "c").code == 0
+    prepared = cli("release", "prepare")
+    written = {path.name for path in Path("dist/release").iterdir()}
+    assert written == {"acme-0.0.0-sources.tar.gz", "acme-0.0.0.cdx.json", "SHA256SUMS"}
+    assert "symbols.zip" not in prepared.out + Path("dist/release/SHA256SUMS").read_text()
 
 
 @pytest.mark.slow

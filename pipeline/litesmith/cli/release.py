@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
         )
         for asset in checked.packages
     ]
-    for name in release.generated_names(settings):
+    for name in release.generated_names(settings, checked):
         rows.append((name, "", "", _destinations(name, settings)))
     console.table(("File", "Size", "Evidence", "Goes to"), rows)
     if options.step == "check" or options.dry_run:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from litesmith import packages, publish
 from litesmith.core import manifest
@@ -16,6 +17,15 @@ from litesmith.system import archive, files
 from litesmith.system.errors import BuildError
 
 _GENERATED_FOLDER = "release"
+
+
+class _Generated(NamedTuple):
+    """The names of the files that a release adds to its packages."""
+
+    sources: str
+    symbols: str
+    sbom: str
+    checksums: str
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,7 @@ def check(settings: Settings, *, credentials: bool = True) -> Checked:
     )
     faults: list[str] = []
     if credentials:
-        faults += _credential_faults(settings, [*names, *generated_names(settings)])
+        faults += _credential_faults(settings, [*names, *_generated(settings)])
     faults += _build_faults(settings, builds)
     if builds and not any(planned.values()):
         formats = ", ".join(settings.release.packages)
@@ -73,10 +83,12 @@ def check(settings: Settings, *, credentials: bool = True) -> Checked:
     return Checked(commit, changes, assets, tuple(builds.values()), symbols)
 
 
-def generated_names(settings: Settings) -> tuple[str, str, str, str]:
-    """The names of the source bundle, the symbols, the bill of materials and the checksums."""
-    stem = f"{settings.section(packages.RELEASE_NAME).name}-{settings.version}"
-    return f"{stem}-sources.tar.gz", f"{stem}-symbols.zip", f"{stem}.cdx.json", "SHA256SUMS"
+def generated_names(settings: Settings, checked: Checked) -> list[str]:
+    """The names of the files that `prepare` writes."""
+    names = _generated(settings)
+    if checked.symbols:
+        return list(names)
+    return [name for name in names if name != names.symbols]
 
 
 def channels_for(file_name: str, settings: Settings) -> list[Channel]:
@@ -98,16 +110,28 @@ def run(settings: Settings, checked: Checked) -> None:
 def prepare(settings: Settings, checked: Checked) -> Release:
     """Writes the files that `generated_names` lists, and returns the release."""
     folder = Path(settings.out, _GENERATED_FOLDER)
-    bundle, symbols, bill, sums = (folder / name for name in generated_names(settings))
+    bundle, symbols, bill, sums = (folder / name for name in _generated(settings))
     sources.store_for(settings).write_bundle(bundle, plan.all_traits(settings))
     name = settings.section(packages.RELEASE_NAME).name
     files.write(bill, sbom.text(name, settings.version, checked.packages, checked.builds))
-    archive.write_zip(symbols, {name: path.read_bytes() for name, path in checked.symbols.items()})
-    assets = [*checked.packages, *(Asset(p, files.sha256(p)) for p in (bundle, symbols, bill))]
+    written = [bundle]
+    if checked.symbols:  # Bazel's builds have none, and nor have those of Litesmith 0.1.0.
+        members = {name: path.read_bytes() for name, path in checked.symbols.items()}
+        archive.write_zip(symbols, members)
+        written.append(symbols)
+    written.append(bill)
+    assets = [*checked.packages, *(Asset(path, files.sha256(path)) for path in written)]
     files.write(sums, notes.checksums(assets))
     assets.append(Asset(sums, files.sha256(sums)))
     text = notes.text(checked.changes, assets, checked.builds)
     return Release(settings.version, checked.commit, text, tuple(assets))
+
+
+def _generated(settings: Settings) -> _Generated:
+    stem = f"{settings.section(packages.RELEASE_NAME).name}-{settings.version}"
+    return _Generated(
+        f"{stem}-sources.tar.gz", f"{stem}-symbols.zip", f"{stem}.cdx.json", "SHA256SUMS"
+    )
 
 
 def _build_faults(settings: Settings, builds: Builds) -> Iterator[str]:
