@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import msgspec
@@ -5,7 +6,7 @@ import pytest
 
 from litesmith.core import manifest
 from litesmith.delegates.gpu import ops
-from litesmith.system import resources
+from litesmith.system import archive, resources
 from tests.support import builds, graphs, wheels
 
 pytestmark = pytest.mark.slow
@@ -75,6 +76,21 @@ def test_other_targets_load_and_say_that_there_is_no_device(target, program, nee
     assert (proof.evidence, "finds no OpenCL" in proof.note) == ("inspected", True)
     assert cli("package", "c", "wheel", "unity").code == 0
     wheels.assert_publishable(next(Path("dist/packages").glob("*.whl")), target)
+
+
+@pytest.mark.parametrize(
+    ("target", "program"), [("linux-x86_64", "oclgrind"), ("windows-x86_64", "wine")]
+)
+def test_our_own_release_is_a_full_runtime_that_runs_on_the_gpu(target, program, need, cli):
+    need(program)
+    shutil.copy(Path(__file__).parents[3] / "litesmith.toml", ".")
+    folder = builds.build("dist", flags=["--release"], target=target)
+    assert manifest.read(folder).has_passed_conformance()
+    runs = [run for proof in on_gpu(folder) for run in proof.runs]
+    assert {(run.outcome, run.delegated) for run in runs} == {("agrees", 1)}
+    assert cli("package", "c", "wheel", "unity").code == 0
+    for package in Path("dist/packages").iterdir():
+        assert any("gpu_delegate." in name for name in archive.walk(package)), package
 
 
 def test_wrong_weights_fail_even_at_half_precision(built, cli):
