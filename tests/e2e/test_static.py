@@ -59,6 +59,13 @@ def options(need, prefix, *others):
     return shlex.split(subprocess.check_output(command, env=env, text=True))
 
 
+def cross_compiled(target, flags):
+    command = [toolchain.find().zig, "c++", "-target", target.triple, "-Os", "-w", EXAMPLE]
+    program = Path(target.program("classify")).resolve()
+    subprocess.run([*command, *flags, "-o", program], env=binaries.ENV, check=True)
+    return program
+
+
 def visible(built):
     members = ar.members((built / "lib" / targets.STATIC_LIBRARY).read_bytes())
     return {name for member in members for name in symbols.of_image(member).defined}
@@ -105,15 +112,26 @@ def test_a_program_with_libstdcxx_and_abseil_classifies_the_photo(need, models):
 
 
 @pytest.mark.slow
+def test_a_windows_program_classifies_the_photo(need, models):
+    need("wine")
+    model = models / "mobilenet_v2_224_int8.tflite"
+    _, prefix = unpacked("dist", model, "windows-x86_64")
+    (target,) = targets.named("windows-x86_64").slices
+    program = cross_compiled(target, options(need, prefix))
+    shutil.copy(model, "model")
+    shutil.copy(models / "inputs" / "grace_hopper_224x224x3.u8", "photo")
+    wine = launch.find(target).available[0]
+    assert int(wine.run(program, ["model", "photo"], []).stdout) == 653
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["windows-x86_64", "macos-arm64"])
 def test_a_cxx_program_links_it_on_another_system(need, name):
     built, prefix = unpacked("dist", resources.EXAMPLE_MODEL, name)
     public = {each for each in visible(built) if not each.startswith("litesmith_private_")}
     assert public == {*manifest.read(built).exports}
     (target,) = targets.named(name).slices
-    command = [toolchain.find().zig, "c++", "-target", target.triple, "-Os", "-w", EXAMPLE]
-    program = Path(target.program("classify")).resolve()
-    subprocess.run([*command, *options(need, prefix), "-o", program], env=binaries.ENV, check=True)
+    program = cross_compiled(target, options(need, prefix))
     if target.system == "windows":
         need("wine")
         wine, wanted = launch.find(target).available[0], expected_class(built)
@@ -122,5 +140,5 @@ def test_a_cxx_program_links_it_on_another_system(need, name):
         # And the same program, on the DLL.
         shutil.copy(builds.library(built), ".")
         shared = ["-I", prefix / "include", prefix / "lib" / targets.IMPORT_LIBRARY]
-        subprocess.run([*command, *shared, "-o", program], env=binaries.ENV, check=True)
+        program = cross_compiled(target, shared)
         assert int(wine.run(program, ["model", "pixels"], []).stdout) == wanted
