@@ -57,6 +57,8 @@ void* aligned_alloc(__SIZE_TYPE__ alignment, __SIZE_TYPE__ size) {
 }
 void* __cxa_get_globals(void) { static void* globals[4]; return globals; }
 void* __cxa_get_globals_fast(void) { return __cxa_get_globals(); }
+// zig's would keep its list of destructors in such storage. Nothing that is linked here is run.
+int __cxa_thread_atexit(void (*destructor)(void*), void* object, void* library) { return 0; }
 // Nor does it have message catalogues, which came with API 26.
 void* catopen(const char* name, int flags) { return (void*)-1; }
 const char* catgets(void* catalogue, int set, int number, const char* text) { return text; }
