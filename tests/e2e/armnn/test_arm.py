@@ -3,7 +3,9 @@
 import dataclasses
 from pathlib import Path
 
+import msgspec
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
 from litesmith.compile import sdks as real_sdks
 from litesmith.core import catalog, manifest, targets
@@ -24,6 +26,14 @@ WITHOUT_TESTS = armnn.EVERYTHING.replace("unit-tests = true", "")
 @pytest.fixture(autouse=True)
 def qemu(need):
     need("qemu-aarch64")
+
+
+def outcomes_on_cpuacc(graph):
+    """Returns each run's outcome, with the number of nodes that CpuAcc took."""
+    model = graph.save(Path("model.tflite"))
+    built = armnn.build("dist", "linux-aarch64", [model], 'backends = "CpuAcc"')
+    runs = [run for proof in armnn.proofs(built, "CpuAcc") for run in proof.runs]
+    return {(run.outcome, run.delegated) for run in runs}
 
 
 @pytest.mark.parametrize("kind", ["own_models", "public_models"])
@@ -68,6 +78,24 @@ def test_arm_nns_unit_tests_pass_without_opencl(own_models):
     assert (check.passed, int(check.detail.split()[0]) > 3000) == (True, True), check.detail
 
 
+def test_a_mean_over_two_axes_is_not_clipped_between_them():
+    graph = graphs.Graph()
+    image, axes = graph.input((1, 2, 4, 32), "int8", scale=0.1), graph.constant([1, 2], "int32")
+    # The outputs have half the input's range, which the means along one axis often exceed.
+    for keep_dims, shape in ((True, (1, 1, 1, 32)), (False, (1, 32))):
+        output = graph.output(shape, "int8", scale=0.05)
+        graph.op("MEAN", [image, axes], output, schema.ReducerOptionsT(keep_dims), version=2)
+    assert outcomes_on_cpuacc(graph) == {("agrees", 2)}
+
+
+def test_a_softmax_sees_int8_values_that_are_over_127_apart():
+    graph = graphs.Graph()
+    scores = graph.input((64, 16), "int8", scale=0.03)
+    shares = graph.output((64, 16), "int8", scale=1 / 256, zero=-128)
+    graph.op("SOFTMAX", [scores], shares, schema.SoftmaxOptionsT(1.0), version=2)
+    assert outcomes_on_cpuacc(graph) == {("agrees", 1)}
+
+
 def test_the_patches_fit_the_pins():
     sources.trees("armnn", "GpuAcc")
     for name in ("armnn", "compute-library"):
@@ -88,9 +116,18 @@ def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, n
     changed = graphs.Graph()
     changed.model = model
     changed.save(built / "proof/1.tflite")
-    assert cli("verify").code == 1
-    runs = [run for proof in armnn.proofs(built, "CpuAcc") for run in proof.runs]
-    assert all(run.delegated and "and 40 is allowed" in run.detail for run in runs), runs
+
+    def assert_each_run_fails_with(words):
+        assert cli("verify").code == 1
+        runs = [run for proof in armnn.proofs(built, "CpuAcc") for run in proof.runs]
+        assert runs
+        assert all(run.delegated and words in run.detail for run in runs), runs
+
+    assert_each_run_fails_with("is the first op that differs")
+    # Without the inner tensors, only the wide bound of the whole model is left to catch it.
+    (case,) = cases.read(built / "proof")
+    cases.write(built / "proof", [msgspec.structs.replace(case, has_trace=False)])
+    assert_each_run_fails_with("and 40 is allowed")
 
 
 def test_android_compiles_links_and_packs(cli, need, own_models, tmp_path):
