@@ -57,8 +57,6 @@ void* aligned_alloc(__SIZE_TYPE__ alignment, __SIZE_TYPE__ size) {
 }
 void* __cxa_get_globals(void) { static void* globals[4]; return globals; }
 void* __cxa_get_globals_fast(void) { return __cxa_get_globals(); }
-// zig's would keep its list of destructors in such storage. Nothing that is linked here is run.
-int __cxa_thread_atexit(void (*destructor)(void*), void* object, void* library) { return 0; }
 // Nor does it have message catalogues, which came with API 26.
 void* catopen(const char* name, int flags) { return (void*)-1; }
 const char* catgets(void* catalogue, int set, int number, const char* text) { return text; }
@@ -68,6 +66,8 @@ double strtod(const char*, char**);
 float strtof(const char*, char**);
 double strtod_l(const char* text, char** end, void* locale) { return strtod(text, end); }
 float strtof_l(const char* text, char** end, void* locale) { return strtof(text, end); }
+// zig's libc++abi lists thread-local destructors in native storage. This one never calls them.
+int __cxa_thread_atexit(void (*destructor)(void*), void* object, void* library) { return 0; }
 // Below API 29, clang reaches a thread-local variable through this function of the NDK's.
 #include <pthread.h>
 struct Variable { size_t size, alignment, key_plus_one; const void* initial; };

@@ -28,12 +28,18 @@ def qemu(need):
     need("qemu-aarch64")
 
 
+def build_for_cpuacc(*models):
+    return armnn.build("dist", "linux-aarch64", models, 'backends = "CpuAcc"')
+
+
+def runs_on_cpuacc(built):
+    return [run for proof in armnn.proofs(built, "CpuAcc") for run in proof.runs]
+
+
 def outcomes_on_cpuacc(graph):
     """Returns each run's outcome, with the number of nodes that CpuAcc took."""
-    model = graph.save(Path("model.tflite"))
-    built = armnn.build("dist", "linux-aarch64", [model], 'backends = "CpuAcc"')
-    runs = [run for proof in armnn.proofs(built, "CpuAcc") for run in proof.runs]
-    return {(run.outcome, run.delegated) for run in runs}
+    built = build_for_cpuacc(graph.save(Path("model.tflite")))
+    return {(run.outcome, run.delegated) for run in runs_on_cpuacc(built)}
 
 
 @pytest.mark.parametrize("kind", ["own_models", "public_models"])
@@ -59,7 +65,7 @@ def test_the_default_backends_leave_opencl_out(own_models):
 
 
 def test_with_no_options_the_delegate_does_not_want_the_reference_backend(own_models):
-    built = armnn.build("dist", "linux-aarch64", own_models, 'backends = "CpuAcc"')
+    built = build_for_cpuacc(*own_models)
     target = targets.named("linux-aarch64").slices[0]
     case, launcher = cases.read(built / "proof")[0], launch.find(target).available[0]
     with runner.of_build(built, target, launcher, [target.library, *LIBRARIES]) as program:
@@ -108,7 +114,7 @@ def test_the_patches_fit_the_pins():
 
 @pytest.mark.parametrize("name", ["mobilenet_v2_224_int8", "mlperf_kws_int8"])
 def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, name):
-    built = armnn.build("dist", "linux-aarch64", [models / f"{name}.tflite"], 'backends = "CpuAcc"')
+    built = build_for_cpuacc(models / f"{name}.tflite")
     model = graphs.unpack((built / "proof/1.tflite").read_bytes())
     graph = model.subgraphs[0]
     third_convolution = [op for op in graph.operators if len(op.inputs) == 3][2]
@@ -119,7 +125,7 @@ def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, n
 
     def assert_each_run_fails_with(words):
         assert cli("verify").code == 1
-        runs = [run for proof in armnn.proofs(built, "CpuAcc") for run in proof.runs]
+        runs = runs_on_cpuacc(built)
         assert runs
         assert all(run.delegated and words in run.detail for run in runs), runs
 
