@@ -32,9 +32,7 @@ def assert_a_mac_program_links(folder):
     Path("main.c").write_text(PROGRAM)
     for target in (binaries.MAC_ARM, binaries.MAC_INTEL):
         command = [toolchain.find().zig, "cc", "-target", target, f"-F{folder}", "main.c"]
-        subprocess.run(
-            [*command, "-framework", "TensorFlowLiteC", "-o", "main"], check=True, env=binaries.ENV
-        )
+        subprocess.run([*command, "-framework", "TensorFlowLiteC", "-o", "main"], check=True)
         needed = facts.read(Path("main").read_bytes())[0].needed
         assert "@rpath/TensorFlowLiteC.framework/Versions/A/TensorFlowLiteC" in needed
 
@@ -73,9 +71,7 @@ def test_every_slice_goes_into_the_framework_for_its_platform(example, cli):
         "-fmodules-cache-path=modules",
         f"-F{phone.parent}",
     ]
-    subprocess.run(
-        [toolchain.find().zig, "cc", *options, "-c", "import.m"], check=True, env=binaries.ENV
-    )
+    subprocess.run([toolchain.find().zig, "cc", *options, "-c", "import.m"], check=True)
 
     swift = ZIP.with_name("Package.swift").read_text()
     url = f"https://github.com/acme/app/releases/download/v1.2.0-rc.1/{ZIP.name}"

@@ -35,8 +35,9 @@ def without_sources(example, tmp_path, monkeypatch):
     """
     old = Cache.default()
     skipped = shutil.ignore_patterns("*.pch*", "link-*")
-    for name in ("objects/" + example.name, "zig", "generated"):
-        shutil.copytree(old.root / name, tmp_path / "cache" / name, ignore=skipped)
+    with old.locked():  # Another test may be building.
+        for name in ("objects/" + example.name, "zig", "generated"):
+            shutil.copytree(old.root / name, tmp_path / "cache" / name, ignore=skipped)
     yield old, lambda: monkeypatch.setenv("LITESMITH_CACHE", str(tmp_path / "cache"))
     files.remove_tree(tmp_path / "cache")
 

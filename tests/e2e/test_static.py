@@ -16,7 +16,7 @@ from litesmith.compile import toolchain
 from litesmith.core import manifest, targets
 from litesmith.system import resources
 from litesmith.verify import launch
-from tests.support import binaries, builds
+from tests.support import builds
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the commands are for Linux")
 
@@ -62,7 +62,7 @@ def options(need, prefix, *others):
 def cross_compiled(target, flags):
     command = [toolchain.find().zig, "c++", "-target", target.triple, "-Os", "-w", EXAMPLE]
     program = Path(target.program("classify")).resolve()
-    subprocess.run([*command, *flags, "-o", program], env=binaries.ENV, check=True)
+    subprocess.run([*command, *flags, "-o", program], check=True)
     return program
 
 

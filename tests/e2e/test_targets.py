@@ -14,7 +14,7 @@ from litesmith.compile import flags, toolchain
 from litesmith.core import manifest, targets
 from litesmith.system import resources
 from litesmith.verify import cases, launch, prove, runner
-from tests.support import armv6, binaries, builds, graphs, wheels
+from tests.support import armv6, builds, graphs, wheels
 
 EMULATED = "linux-aarch64"
 NOT_RUNNABLE = ("windows-arm64", "macos-x86_64", "macos-arm64", "macos-universal2")
@@ -47,7 +47,7 @@ def assert_the_renamed_library_runs(built):
     command += ["-I", root / "include", "-o", program]
     if target.system == "linux":
         command += ["-dynamic", "-Wl,-rpath,$ORIGIN"]
-    subprocess.run(command, env=binaries.ENV, check=True)
+    subprocess.run(command, check=True)
     own = runner.Runner(program, launch.find(target).available[-1], built / "proof")
     case = cases.read(built / "proof")[0]
     assert prove.run_case(case, own, builds.request(built)).outcome == "agrees"

@@ -12,7 +12,7 @@ from litesmith.binaries import facts
 from litesmith.compile import flags, toolchain
 from litesmith.core import cpus, targets
 from litesmith.verify import launch
-from tests.support import binaries, builds
+from tests.support import builds
 
 SOFT_FLOAT = Path("/usr/arm-linux-gnueabi/lib")
 _HARD_FLOAT_FLAG_AT, _HARD_FLOAT_FLAG = 37, 0x04
@@ -41,7 +41,7 @@ def launcher(built, folder):
     (folder / "shim.c").write_text(code)
     command = [toolchain.find().zig, "cc", *flags.for_zig((), target), "-Os", "-w", "-fno-builtin"]
     command += ["-shared", "-nostdlib", "-fPIC", "shim.c", "-o", "shim.so"]
-    subprocess.run(command, cwd=folder, env=binaries.ENV, check=True)
+    subprocess.run(command, cwd=folder, check=True)
 
     def exports(path):
         return facts.read(path.read_bytes())[0].exports

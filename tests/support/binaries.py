@@ -1,15 +1,11 @@
 """Real binaries for any platform, made by zig from a line or two of C."""
 
-import os
 import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
 
 from litesmith.compile import toolchain
-from litesmith.system.cache import Cache
-
-ENV = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": str(Cache.default().area("zig") / "global")}
 
 LINUX = "x86_64-linux-gnu.2.17"
 WINDOWS = "x86_64-windows-gnu"
@@ -51,7 +47,7 @@ def library(target=LINUX, code=PLAIN, *flags, inputs=()):
         if "macos" in target:
             kind += ["-Wl,-install_name,@rpath/out", "-Wl,-headerpad,0x1000"]
         command = [toolchain.find().zig, "cc", "-target", target, "-Os", "-fPIC", *kind, "code.c"]
-        subprocess.run([*command, *flags, "-o", "out"], cwd=name, check=True, env=ENV)
+        subprocess.run([*command, *flags, "-o", "out"], cwd=name, check=True)
         return Path(name, "out").read_bytes()
 
 

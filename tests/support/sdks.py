@@ -140,7 +140,7 @@ def _headers(driver, triple):
     """The options with which zig gives its clang a system's headers."""
     language = "c" if driver == "cc" else "c++"
     command = [toolchain.find().zig, driver, "-target", triple, "-E", "-x", language, os.devnull]
-    environment = {**binaries.ENV, "ZIG_VERBOSE_CC": "1"}
+    environment = {**os.environ, "ZIG_VERBOSE_CC": "1"}
     words = subprocess.run(command, env=environment, capture_output=True, text=True).stderr.split()
     folders = [f"-isystem{words[at + 1]}" for at, word in enumerate(words) if word == "-isystem"]
     return ["-nostdinc", *folders, *(word for word in words if word.startswith("-D_LIBCPP"))]

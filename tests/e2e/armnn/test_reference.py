@@ -12,7 +12,7 @@ from litesmith.compile import toolchain
 from litesmith.core import manifest
 from litesmith.system import archive, resources
 from litesmith.system.cache import Cache
-from tests.support import armnn, binaries, builds, graphs, origins
+from tests.support import armnn, builds, graphs, origins
 
 pytestmark = pytest.mark.armnn
 
@@ -146,7 +146,7 @@ def test_every_header_that_ships_compiles(x86):
         "".join(f"#include <{name}>\n" for name in ("armnn/ArmNN.hpp", *names))
     )
     command = [toolchain.find().zig, "c++", "-std=c++17", "-w", f"-I{x86}/include", "-c", "all.cc"]
-    done = subprocess.run(command, env=binaries.ENV, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert not done.returncode, done.stderr
 
 

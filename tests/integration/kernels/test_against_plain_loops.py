@@ -9,7 +9,6 @@ import pytest
 from litesmith.compile import flags, recipe, toolchain
 from litesmith.core import targets
 from litesmith.system import resources
-from tests.support import binaries
 
 KERNELS = resources.BINDINGS / "c" / "kernels"
 CASES = 400
@@ -41,6 +40,6 @@ def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, isa):
         f"-I{path}" for path in (KERNELS, xnnpack, xnnpack / "include", threads / "include")
     ]
     sources = [Path(__file__).with_name("check.c"), KERNELS / f"{isa}.c", KERNELS / "packing.c"]
-    subprocess.run([*command, *sources], env=binaries.ENV, check=True)
+    subprocess.run([*command, *sources], check=True)
     result = subprocess.run(["./check", str(CASES)], capture_output=True, text=True, check=False)
     assert (result.returncode, result.stdout) == (0, f"{CASES} cases agree\n")
