@@ -32,6 +32,7 @@ def assert_a_mac_program_links(folder):
     Path("main.c").write_text(PROGRAM)
     for target in (binaries.MAC_ARM, binaries.MAC_INTEL):
         command = [toolchain.find().zig, "cc", "-target", target, f"-F{folder}", "main.c"]
+        command += ["-Os", "-s"]  # For a debug build, zig would first compile its sanitizer.
         subprocess.run([*command, "-framework", "TensorFlowLiteC", "-o", "main"], check=True)
         needed = facts.read(Path("main").read_bytes())[0].needed
         assert "@rpath/TensorFlowLiteC.framework/Versions/A/TensorFlowLiteC" in needed

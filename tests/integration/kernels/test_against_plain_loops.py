@@ -36,6 +36,7 @@ def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, isa):
     xnnpack, threads = trees["xnnpack"].path, trees["pthreadpool"].path
     command = [toolchain.find().zig, "cc", *flags.for_zig(runnable_flags(isa), targets.host())]
     command += ["-O2", "-w", "-fno-sanitize=all", f"-DISA={isa}", "-o", "check"]
+    command.append("-rtlib=none")  # zig would compile its runtime library anew for each CPU.
     command += [
         f"-I{path}" for path in (KERNELS, xnnpack, xnnpack / "include", threads / "include")
     ]
