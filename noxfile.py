@@ -21,8 +21,8 @@ PROJECT = nox.project.load_toml("pyproject.toml")
 IN_PARALLEL = ("--numprocesses=2", "--dist=loadfile")
 
 
-def install(session: nox.Session, *groups: str, extras: str = "verify") -> None:
-    session.install("-e", f".[{extras}]", *nox.project.dependency_groups(PROJECT, *groups))
+def install(session: nox.Session, *groups: str, project: str = ".") -> None:
+    session.install("-e", project, *nox.project.dependency_groups(PROJECT, *groups))
 
 
 def litesmith(session: nox.Session, *arguments: str) -> None:
@@ -165,7 +165,7 @@ def device(session: nox.Session) -> None:
 @nox.session
 def release(session: nox.Session) -> None:
     """Publish what has been built and packed. It never builds."""
-    install(session, extras="attest")
+    install(session, project=".[attest]")
     litesmith(session, "release", "publish")
 
 
@@ -231,6 +231,13 @@ def tests_slow(session: nox.Session) -> None:
     """Run the tests that build the full runtime, or many tailored ones."""
     install(session, "tests")
     session.run("pytest", "-m", "slow", *IN_PARALLEL, *session.posargs)
+
+
+@nox.session(name="tests-each-op")
+def tests_each_op(session: nox.Session) -> None:
+    """Tailor a runtime to each op and type alone, and compare it with the full one."""
+    install(session, "tests")
+    session.run("pytest", "-m", "each_op", "--numprocesses=2", *session.posargs)
 
 
 @nox.session(name="tests-armnn")

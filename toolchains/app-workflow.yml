@@ -34,7 +34,7 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.12"
-      - run: python -m pip install "litesmith[verify] @ ${LITESMITH:?Set it at the top of this workflow.}"
+      - run: python -m pip install "litesmith @ ${LITESMITH:?Set it at the top of this workflow.}"
       - id: plan
         run: |
           litesmith plan --release --json > plan.json
@@ -57,7 +57,7 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.12"
-      - run: python -m pip install "litesmith[verify] @ ${LITESMITH:?Set it at the top of this workflow.}"
+      - run: python -m pip install "litesmith @ ${LITESMITH:?Set it at the top of this workflow.}"
       - run: xargs dpkg -s <<< "$PACKAGES" &>/dev/null || { sudo apt-get update -q && xargs sudo apt-get install -qy <<< "$PACKAGES"; }
         if: matrix.build.builder_packages
         env:
@@ -88,7 +88,7 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.12"
-      - run: python -m pip install "litesmith[verify] @ ${LITESMITH:?Set it at the top of this workflow.}"
+      - run: python -m pip install "litesmith @ ${LITESMITH:?Set it at the top of this workflow.}"
       - run: xargs dpkg -s <<< "$PACKAGES" &>/dev/null || { sudo apt-get update -q && xargs sudo apt-get install -qy <<< "$PACKAGES"; }
         if: matrix.build.runner_packages
         env:

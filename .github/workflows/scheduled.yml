@@ -74,7 +74,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        session: [tests-slow, tests-armnn, rehearse]
+        session: [tests-slow, tests-each-op, tests-armnn, rehearse]
     runs-on: ubuntu-24.04
     permissions:
       contents: read

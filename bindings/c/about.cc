@@ -77,6 +77,10 @@ const char* TfLiteSmithOpName(int position) {
   return static_cast<size_t>(position) < ops.size() ? ops[position].Name() : nullptr;
 }
 
+const char* TfLiteSmithKernelFamily(int position) {
+  return position < 0 ? nullptr : litesmith::KernelFamily(position);
+}
+
 const char* TfLiteSmithDescription() { return litesmith::Description(); }
 
 int TfLiteSmithCheckModel(const void* model, size_t size, char* reasons, size_t capacity) {

@@ -1,4 +1,5 @@
 // The op resolver behind TfLiteInterpreterCreate. Upstream's leaves XNNPACK out; ours applies it.
+#include <atomic>
 #include <memory>
 
 #include "op_table.h"
@@ -31,7 +32,37 @@ class Resolver : public tflite::MutableOpResolver {
   }
 };
 
+std::atomic<const char*> wanted_config;
+
 }  // namespace
+
+// Each of XNNPACK's configs that tailoring has cut calls this, and then returns null.
+extern "C" void litesmith_config_was_cut(const char* name) { wanted_config = name; }
+
+// Whether XNNPACK has asked for such a config since the last call, which is then reported.
+bool WantedCutConfig(TfLiteContext* context) {
+  const char* name = wanted_config.exchange(nullptr);
+  if (name) {
+    TF_LITE_KERNEL_LOG(context, "XNNPACK needs its %s kernels, which tailoring has cut. This is a "
+                       "fault in Litesmith, which the full runtime does not have.", name);
+  }
+  return name;
+}
+
+const char* KernelFamily(int position) {
+  if constexpr (kWithXnnpack) {
+    struct Family {
+      const char* name;
+      uint64_t feature;
+    };
+    static constexpr Family kFamilies[] = {LITESMITH_KERNEL_FAMILIES};
+    const xnn_hardware_config* hardware = xnn_init_hardware_config();
+    for (const auto& [name, feature] : kFamilies) {
+      if (hardware && (hardware->arch_flags & feature) == feature && position-- == 0) return name;
+    }
+  }
+  return nullptr;
+}
 
 std::span<const Op> Ops() { return kOps; }
 

@@ -32,5 +32,7 @@ const char* Description();
 const char* PackingIdentity();
 // The oldest CPU that the build serves, if this CPU is older. Otherwise null.
 const char* UnmetCpu();
+// What TfLiteSmithKernelFamily gives.
+const char* KernelFamily(int position);
 
 }  // namespace litesmith

@@ -102,9 +102,7 @@ def test_the_installed_tool_does_the_same_job(need, example, tmp_path, way):
     venv.create("env")
     scripts = Path("env", "Scripts" if sys.platform == "win32" else "bin").resolve()
     install = ["pip", "install", "--quiet", "--python", shutil.which("python", path=scripts)]
-    subprocess.run(
-        [sys.executable, "-m", "uv", *install, f"litesmith[verify] @ {address}"], check=True
-    )
+    subprocess.run([sys.executable, "-m", "uv", *install, f"litesmith @ {address}"], check=True)
     files.remove_tree(clone)
 
     shutil.copy(EXAMPLE, "mine.tflite")

@@ -12,6 +12,9 @@ extern "C" {
 const char* TfLiteSmithVersion(void);
 // The names of its ops, one by one. Null past the last.
 const char* TfLiteSmithOpName(int position);
+// The families of XNNPACK's kernels that this CPU can run, such as "avx2", the oldest first. Null past
+// the last.
+const char* TfLiteSmithKernelFamily(int position);
 // JSON with its `version`, and its `ops` as its manifest has them.
 const char* TfLiteSmithDescription(void);
 

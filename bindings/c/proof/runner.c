@@ -5,7 +5,8 @@
 // INPUTS and OUTPUTS hold calls, in the format that litesmith/verify/tensor_file.py describes.
 // Inputs are resized to the shapes that a call gives. A call that fails ends the program, unless it is
 // marked as one that may be refused.
-// It prints how many nodes each delegate took, and the ops that stayed on the CPU.
+// It prints the families of kernels that the CPU can run, how many nodes each delegate took, and the ops
+// that stayed on the CPU.
 // With LITESMITH_TENSOR set to an index, it gives that tensor of the main graph in place of the outputs.
 // With LITESMITH_ROUNDS set, it then repeats the last call and prints how long each took.
 #include <stdint.h>
@@ -26,6 +27,9 @@
 #define WHY dlerror
 #endif
 
+#if __has_include("litesmith/about.h")  // A library from upstream's own build lacks it.
+#include "litesmith/about.h"
+#endif
 #include "tensorflow/lite/builtin_ops.h"
 #include "tensorflow/lite/c/c_api.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
@@ -315,6 +319,10 @@ int main(int argc, char** argv) {
   if (argc > 5) TfLiteInterpreterOptionsAddDelegate(options, load_delegate(argv + 5, argc - 5));
   TfLiteInterpreter* interpreter = TfLiteInterpreterCreate(model, options);
   check(interpreter != NULL, kRefused, "The runtime refused the model.");
+
+#ifdef LITESMITH_ABOUT_H_
+  for (int at = 0; TfLiteSmithKernelFamily(at); ++at) printf("family %s\n", TfLiteSmithKernelFamily(at));
+#endif
 
   const uint32_t calls = read_number(inputs);
   write_number(outputs, calls);

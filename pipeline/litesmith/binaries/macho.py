@@ -43,7 +43,9 @@ class Symbol(NamedTuple):
 
 
 def symbols(image: bytes) -> list[Symbol]:
-    """The symbol table of a thin file."""
+    """The symbol table of a thin file. An object that defines and needs nothing has none."""
+    if all(kind != _LC_SYMTAB for kind, _ in _load_commands(image)):
+        return []
     at, count, names = struct.unpack_from("<3I", image, _command(image, _LC_SYMTAB) + 8)
     return [
         Symbol(image[names + name_at : image.index(0, names + name_at)], *rest)

@@ -63,6 +63,8 @@ def prefixed(image: bytes, names: Collection[str], prefix: str) -> bytes:
         struct.pack_into("<I", result, strings, len(result) - strings)
         return bytes(result)
     table = macho.symbols(image)
+    if not table:
+        return image
     for at, symbol in enumerate(table):
         name = symbol.name.decode().removeprefix("_")
         if symbol.is_external() and name in names:

@@ -69,6 +69,7 @@ def run(options: Namespace) -> None:
             console.result(f"Updated {path}")
         for warning in warnings:
             console.status(f"warning: {warning}")
+    printing.show_uncompared(builds)
 
 
 def _with_proof_flags(planned: Plan, options: Namespace) -> Settings:

@@ -34,7 +34,8 @@ def run(options: Namespace) -> int:
     wanted = device.Request(folders, options.remote_dir, options.rounds, options.threads)
     proofs = device.run(_connect(options), wanted)
     printing.show_proofs(proofs)
-    if not any(run.latency or run.outcome == "failed" for proof in proofs for run in proof.runs):
+    runs = [run for proof in proofs for run in proof.runs]
+    if runs and not any(run.latency or run.outcome == "failed" for run in runs):
         console.status("Nothing was timed: this build's runner cannot do that. Build it again.")
     complaints = manifest.failures(proofs)
     if settings.require_run:
@@ -42,7 +43,7 @@ def run(options: Namespace) -> int:
     if not complaints:
         return 0
     console.error("\n".join(["The proof failed:", *complaints]), "Do not ship this build.")
-    codes = [run.exit_code for proof in proofs for run in proof.runs if run.outcome == "failed"]
+    codes = [run.exit_code for run in runs if run.outcome == "failed"]
     codes += (check.exit_code for proof in proofs for check in proof.checks)
     return next(filter(None, codes), BuildError.exit_code)
 

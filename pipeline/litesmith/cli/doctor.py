@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
         ("Jobs", str(settings.jobs or toolchain.default_jobs())),
         ("Cache", f"{place.root}, {free / 1e9:.0f} GB free{warning}"),
         ("Sources", f"{len(absent)} to get, by {route}" if absent else "all in the cache"),
-        ("Reference", reference.name() or "none: install litesmith[verify] to compare outputs"),
+        ("Reference", reference.name() or "none for this machine, so builds compare nothing"),
     ]
     for target in map(targets.named, settings.targets or [targets.host().name]):
         advice = " ".join(dict.fromkeys(launch.find(item).advice for item in target.slices))

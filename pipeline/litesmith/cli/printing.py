@@ -5,7 +5,7 @@ from pathlib import Path
 
 from litesmith import delegates
 from litesmith.core import targets
-from litesmith.core.manifest import Manifest, Proof, Run
+from litesmith.core.manifest import Builds, Manifest, Proof, Run
 from litesmith.system import console
 
 
@@ -27,6 +27,17 @@ def show_build(folder: Path, result: Manifest) -> None:
         if Path(file.path).name in (*result.companions, targets.STATIC_LIBRARY):
             console.result(f"{folder / file.path}: {console.size(file.size)}")
     show_proofs(result.proofs)
+    for name, families in result.unrun_kernels.items():
+        if families and any(proof.slice == name and proof.cpu for proof in result.proofs):
+            console.result(f"  No CPU has run the kernels of {name} for {', '.join(families)}.")
+
+
+def show_uncompared(builds: Builds) -> None:
+    """Says which builds have had no output compared. It is a command's last line."""
+    if names := [built.target for built in builds.values() if built.evidence == "inspected"]:
+        console.result(
+            f"Not proved: nothing was compared with the reference on {', '.join(names)}."
+        )
 
 
 def show_proofs(proofs: Iterable[Proof]) -> None:

@@ -24,13 +24,15 @@ def run(options: Namespace) -> None:
     settings = configure.load(options.config, vars(options))
     complaints = []
     builds = {path: prove.intact(path) for path in manifest.built_folders(Path(settings.out))}
-    freshness.check(builds, settings)
+    freshness.check(builds, settings, to_ship=False)
     for folder, stored in builds.items():
         is_needed = options.for_release and settings.needs_evidence(stored.target)
         result, own = prove.check(
             folder, stored, require_run=settings.require_run, require_core=is_needed
         )
         printing.show_build(folder, result)
+        builds[folder] = result
         complaints += own
     if complaints:
         raise BuildError("\n".join(["The proof failed:", *complaints]), "Do not ship this build.")
+    printing.show_uncompared(builds)

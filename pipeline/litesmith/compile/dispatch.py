@@ -7,6 +7,7 @@ taken, and the kernels that only those named are never compiled.
 import re
 from collections.abc import Callable
 
+from litesmith.compile import rewriting
 from litesmith.compile.compiler import File, Request
 from litesmith.core import cpus
 from litesmith.system.errors import BuildError
@@ -56,9 +57,12 @@ def _with_own_kernels(text: str, config: str) -> str:
             f"Build with --kernels stock, or adapt {__name__}.",
         )
     # XNNPACK has a packer for any tile. Those for one tile each are 30 kB, and only load sooner.
-    body = _PACKER_FOR_ONE_TILE.sub(r"xnn_pack_qs8_gemm_\1_w", body)
+    if config == "qs8_qc8w_gemm":
+        body = rewriting.replace(_PACKER_FOR_ONE_TILE, r"xnn_pack_qs8_gemm_\1_w", body)
     return text.replace(function[0], _decided(body, _NEWER_THAN_AVX2.fullmatch, "0"))
 
 
 def _decided(text: str, is_known: Callable[[str], object], answer: str) -> str:
-    return _TEST.sub(lambda test: answer if is_known(test[1]) else test[0], text)
+    if "xnn_arch_" not in text:  # It has the same kernels for every CPU.
+        return text
+    return rewriting.replace(_TEST, lambda test: answer if is_known(test[1]) else test[0], text)

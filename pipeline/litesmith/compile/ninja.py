@@ -2,10 +2,9 @@
 
 An output is named after all that goes into it. So a step that has once succeeded, as the receipt
 beside its output shows, never needs to run again, whichever build asks for it, unless the output no
-longer has the size that is in the receipt.
+longer has the digest that is in the receipt.
 """
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -53,6 +52,12 @@ class _Receipt(msgspec.Struct, frozen=True):
     sizes: dict[str, int]
     """Of the files that a step made, by their names in its output's folder."""
     printed: str = ""
+    digests: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, paths: Sequence[Path], printed: str = "") -> "_Receipt":
+        sizes = {path.name: path.stat().st_size for path in paths}
+        return cls(sizes, printed, {path.name: files.sha256(path) for path in paths})
 
 
 @dataclass
@@ -68,6 +73,8 @@ class Ninja:
     log: Path
     progress: console.Progress
     _finished: int = field(default=0, init=False)
+    _checked: set[str] = field(default_factory=set, init=False)
+    """The outputs that have been found sound since the lock was taken."""
     _has_checked_zig: bool = field(default=False, init=False)
 
     def relative(self, path: Path) -> str:
@@ -79,7 +86,7 @@ class Ninja:
         encoded = {n: c.encode() if isinstance(c, str) else c for n, c in contents.items()}
         key = files.short_digest(*(f"{n}\0{c.decode('latin-1')}" for n, c in encoded.items()))
         path = self.cache.area("generated") / key
-        if not _has_sizes(path, {name: len(content) for name, content in encoded.items()}):
+        if not _has_content(path, encoded):
             with files.replacing_folder(path) as folder:
                 for name, content in encoded.items():
                     files.put(folder / name, content)
@@ -136,8 +143,7 @@ class Ninja:
             files.remove_tree(folder)
             folder.mkdir(parents=True)
             printed = "\n".join(self._execute(self._command(step), 1, **_LINK_ENV))
-            sizes = {path.name: path.stat().st_size for path in folder.iterdir()}
-            files.write(self._receipt(step.output), msgspec.json.encode(_Receipt(sizes, printed)))
+            self._write_receipt(step.output, _Receipt.of([*folder.iterdir()], printed))
         return msgspec.json.decode(self._receipt(step.output).read_bytes(), type=_Receipt).printed
 
     def zig_folder(self) -> Path:
@@ -196,24 +202,33 @@ class Ninja:
     def _write_receipts(self) -> None:
         for output in self._succeeded():
             with suppress(FileNotFoundError):
-                path = self.cache.root / output
-                receipt = _Receipt({path.name: path.stat().st_size})
-                files.write(self._receipt(output), msgspec.json.encode(receipt))
+                self._write_receipt(output, _Receipt.of([self.cache.root / output]))
         self._journal.unlink(missing_ok=True)
+
+    def _write_receipt(self, output: str, receipt: _Receipt) -> None:
+        files.write(self._receipt(output), msgspec.json.encode(receipt))
 
     @property
     def _journal(self) -> Path:
         return self.cache.root / _STATE / ".ninja_log"
 
     def _is_done(self, step: Step) -> bool:
+        if step.output in self._checked:
+            return True
         path = self._receipt(step.output)
         try:
-            receipt = msgspec.json.decode(path.read_bytes(), type=_Receipt)
+            stored = msgspec.json.decode(path.read_bytes(), type=_Receipt)
+            found = _Receipt.of([path.with_name(name) for name in stored.sizes], stored.printed)
         except (FileNotFoundError, msgspec.DecodeError):
+            return False
+        if not stored.digests and stored.sizes == found.sizes:  # It is from a cache without any.
+            self._write_receipt(step.output, found)
+        elif stored != found:
             return False
         note_use(path)
         note_use(path.parent)  # A link has a folder of its own.
-        return _has_sizes(path.parent, receipt.sizes)
+        self._checked.add(step.output)
+        return True
 
     def _receipt(self, output: str) -> Path:
         return self.cache.root / f"{output}.done"
@@ -237,9 +252,9 @@ class Ninja:
         )
 
 
-def _has_sizes(folder: Path, sizes: Mapping[str, int]) -> bool:
+def _has_content(folder: Path, contents: Mapping[str, bytes]) -> bool:
     try:
-        return all(os.lstat(f"{folder}/{name}").st_size == size for name, size in sizes.items())
+        return all((folder / name).read_bytes() == content for name, content in contents.items())
     except FileNotFoundError:
         return False
 

@@ -37,6 +37,10 @@ def source(catalog: Catalog, request: Request) -> str:
     }
     kept = [c_string(name) for name in request.kept_tensors]
     features = [f"xnn_arch_{name}" for name in cpu.features] if cpu else []
+    families = [
+        f"{{{c_string(family.name)}, {f'xnn_arch_{family.feature}' if family.feature else 0}}}"
+        for family in cpus.families(request.target)
+    ]
     return "\n".join(
         [
             *dict.fromkeys(_declaration(kernel) for _, _, kernel, _ in entries),
@@ -45,6 +49,7 @@ def source(catalog: Catalog, request: Request) -> str:
             f"constexpr char kOldestCpu[] = {c_string(cpu.name if cpu else '')};",
             *(f"constexpr char {name}[] = {c_string(text)};" for name, text in texts.items()),
             f"constexpr std::array<const char*, {len(kept)}> kKeptTensors = {{{', '.join(kept)}}};",
+            f"#define LITESMITH_KERNEL_FAMILIES {', '.join(families)}",
             f"#define LITESMITH_CPU_FEATURES ({' | '.join(features) or 0})",
             f"constexpr std::array<Op, {len(entries)}> kOps = {{{{",
             *(

@@ -44,6 +44,7 @@ class CompiledSlice:
     fetched: Mapping[Source, str] = field(default_factory=dict)
     """The sources that Bazel fetched for it, each with the text of its licence."""
     static_library: bytes | None = None
+    kernel_families: tuple[str, ...] = ()
 
     def including(self, added: DelegateFiles) -> "CompiledSlice":
         """This slice with a delegate's files too."""

@@ -11,8 +11,10 @@ from litesmith.compile.compiler import Compiler, Request
 from litesmith.compile.interface import PLUGIN_FUNCTIONS, Interface
 from litesmith.compile.ninja import Step
 from litesmith.compile.results import CompiledSlice, Library
-from litesmith.core import targets
+from litesmith.core import cpus, targets
 from litesmith.system import resources
+
+_MICROKERNELS = "XNNPACK microkernels"
 
 
 def build(request: Request) -> CompiledSlice:
@@ -26,17 +28,19 @@ def build(request: Request) -> CompiledSlice:
     op_table, users = _op_table(compiler, "resolver.cc")
 
     libraries, report, archive = {}, {}, None
+    families: tuple[str, ...] = ()
     for name, exported in interfaces.items():
         objects = library.objects(compiler, exported, [op_table], users)
         step = link.library(compiler, list(objects), exported, name)
         libraries[name] = library.finished(compiler, step, exported)
         if name == core:
             report = sizes.report(request, step, objects, libraries[name])
+            families = _kernel_families(request, objects)
             if request.features.static:
                 archive = static.library(compiler, list(objects), public, step)
     compiled = _with_runners(compiler, libraries, public, report, archive)
     cxx = interface.cxx_headers(compiler.recipe.cxx_headers)
-    return replace(compiled, headers={**compiled.headers, **cxx})
+    return replace(compiled, headers={**compiled.headers, **cxx}, kernel_families=families)
 
 
 def adopt(request: Request, made: Mapping[str, Library]) -> CompiledSlice:
@@ -58,6 +62,14 @@ def build_reference_ops(request: Request) -> Path:
     step = link.library(compiler, list(objects), public, request.target.library)
     request.ninja.link(step)
     return request.ninja.path(step)
+
+
+def _kernel_families(request: Request, objects: Mapping[str, str]) -> tuple[str, ...]:
+    """The families of the microkernels among some objects, which are named after their sources."""
+    if not request.xnnpack:
+        return ()
+    names = (Path(path).name for path, part in objects.items() if part == _MICROKERNELS)
+    return cpus.families_in(names, request.target, request.features.kernels.oldest_cpus)
 
 
 def _op_table(compiler: Compiler, main: str) -> tuple[Step, Sequence[str]]:

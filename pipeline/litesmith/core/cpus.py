@@ -1,5 +1,6 @@
 """The CPUs that a build can be limited to, from `toolchains/cpus.toml`."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 
@@ -22,14 +23,44 @@ class Cpu(Record, frozen=True):
     newest: bool = False
 
 
+class KernelFamily(Record, frozen=True):
+    """The kernels that XNNPACK chooses on one generation of CPUs."""
+
+    name: str
+    arches: tuple[Arch, ...] = ()
+    feature: str = ""
+    words: frozenset[str] = frozenset()
+    emulated: EmulatedCpu | None = None
+
+
 class _Table(Record, frozen=True):
     cpu: tuple[Cpu, ...]
+    family: tuple[KernelFamily, ...]
 
 
 @cache
+def _table() -> _Table:
+    return documents.read_data(resources.TOOLCHAINS / "cpus.toml", _Table)
+
+
 def known() -> Mapping[str, Cpu]:
-    table = documents.read_data(resources.TOOLCHAINS / "cpus.toml", _Table)
-    return {cpu.name: cpu for cpu in table.cpu}
+    return {cpu.name: cpu for cpu in _table().cpu}
+
+
+def families(target: Slice) -> list[KernelFamily]:
+    """The families of kernels that a slice may have, the oldest first."""
+    return [item for item in _table().family if not item.arches or target.arch in item.arches]
+
+
+def families_in(file_names: Iterable[str], target: Slice, oldest: Iterable[str]) -> tuple[str, ...]:
+    """The names of the families that a library with these microkernel files chooses among."""
+    words = {word for name in file_names for word in re.split(r"\W", name)}
+    present = [item for item in families(target) if not item.words or item.words & words]
+    cpu = for_slice(oldest, target)
+    # Of those that even its oldest CPU can run, only the newest is ever chosen.
+    on_every_cpu = [item for item in present if cpu and item.feature in cpu.features]
+    first = present.index(on_every_cpu[-1]) if on_every_cpu else 0
+    return tuple(item.name for item in present[first:])
 
 
 def named(name: str) -> Cpu:

@@ -127,6 +127,8 @@ class Proof(msgspec.Struct, frozen=True):
     backend: str | None = None
     checks: tuple[Check, ...] = ()
     device: Device | None = None
+    kernel_families: tuple[str, ...] = ()
+    """The families of XNNPACK's kernels that have run the conformance suite."""
 
     def subject(self) -> tuple[str, str | None, str | None]:
         """What was proved, wherever it ran: the slice, the delegate and the backend."""
@@ -135,12 +137,11 @@ class Proof(msgspec.Struct, frozen=True):
     def is_uncompared(self) -> bool:
         """Whether models ran, and yet no output was compared with the reference's."""
         ran = [run for run in self.runs if run.outcome != "not run"]
-        is_compared = any(run.outcome != "not compared" or run.accepted for run in ran)
-        return bool(ran) and not is_compared
+        return bool(ran) and all(run.outcome == "not compared" for run in ran)
 
 
 class Conformance(msgspec.Struct, frozen=True):
-    """What the conformance suite of a full build covers. Each proof says whether it passed."""
+    """What a build's conformance suite covers. Each proof says whether it passed."""
 
     covered: dict[str, tuple[str, ...]]
     """The types that it has a model for, by op."""
@@ -196,6 +197,12 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     unrun_ops: tuple[str, ...] = ()
     """The ops that an op file asked for, and that no model of the proof has."""
     kept_tensors: tuple[str, ...] = ()
+    kernel_families: dict[str, tuple[str, ...]] = {}
+    """The families of XNNPACK's kernels that each slice chooses among, by the CPU."""
+    unrun_kernels: dict[str, tuple[str, ...]] = {}
+    """Those that no proof has run."""
+    made_from: tuple[str, ...] | None = None
+    """A digest of each name that the settings had for its models and op files."""
     standard: int = 0
     packed_from: str = ""
     """In a package that has moved or changed the build's files, the `identity` of that build."""
@@ -243,7 +250,8 @@ def weakest_slice(proofs: Iterable[Proof]) -> Evidence:
     """
     best: dict[str, int] = {}
     for proof in (proof for proof in proofs if proof.delegate in (None, "xnnpack")):
-        best[proof.slice] = max(best.get(proof.slice, 0), _WEAKEST_FIRST.index(proof.evidence))
+        rank = 0 if proof.is_uncompared() else _WEAKEST_FIRST.index(proof.evidence)
+        best[proof.slice] = max(best.get(proof.slice, 0), rank)
     return _WEAKEST_FIRST[min(best.values(), default=0)]
 
 

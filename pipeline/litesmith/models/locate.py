@@ -1,4 +1,4 @@
-"""Finds the models that a user names: files, folders, globs and MediaPipe bundles."""
+"""Finds the models that a user names: files, folders, globs and bundles."""
 
 import mmap
 from collections.abc import Iterable, Iterator
@@ -9,11 +9,11 @@ from pathlib import Path, PurePath
 from litesmith.core import manifest
 from litesmith.core.catalog import Catalog
 from litesmith.core.graph import Model
-from litesmith.models import reader
+from litesmith.models import litertlm, reader
 from litesmith.system import archive, console, files
 from litesmith.system.errors import Guard, InputError
 
-SUFFIXES = (".tflite", ".task")
+SUFFIXES = (".tflite", ".task", ".litertlm")
 
 # A mapped file stays open, and macOS allows 256. Past this many, the smaller ones are read.
 _MOST_MAPPED = 64
@@ -78,7 +78,9 @@ def expand(path: Path) -> list[Path]:
     if path.is_dir():
         found = _in_folder(path)
         if not found:
-            raise InputError(f"{path} has no .tflite or .task file.", "Check the folder.")
+            raise InputError(
+                f"{path} has no .tflite, .task or .litertlm file.", "Check the folder."
+            )
         return found
     if not files.is_pattern(path):
         return [path]
@@ -123,7 +125,12 @@ def _is_model(path: Path) -> bool:
         return True
     if path.is_symlink() and not path.exists():
         console.status(f"warning: {path} is a link to nothing, so no model is taken from it.")
-    return path.is_file() and _has_identifier(map_file(path))
+    return path.is_file() and is_model_or_bundle(map_file(path))
+
+
+def is_model_or_bundle(start: bytes | memoryview) -> bool:
+    """Whether a file starts as a model or a LiteRT-LM bundle does."""
+    return _has_identifier(start) or start[: len(litertlm.MAGIC)] == litertlm.MAGIC
 
 
 def _has_identifier(data: bytes | memoryview) -> bool:
@@ -132,6 +139,10 @@ def _has_identifier(data: bytes | memoryview) -> bool:
 
 def _open(path: Path) -> Iterator[tuple[str, memoryview]]:
     data = map_file(path)
+    if data[: len(litertlm.MAGIC)] == litertlm.MAGIC:
+        for name, section in litertlm.models(str(path), data).items():
+            yield f"{path}/{name}", section
+        return
     if _has_identifier(data) or not archive.is_archive(bytes(data[:512])):
         yield str(path), data
         return

@@ -58,7 +58,7 @@ def compare(
     """Times each model on each build, on OpenVINO if that is installed, and on the peer."""
     if reference.name() is None:
         raise MissingToolError(
-            f"{reference.PACKAGE} is not installed.", "Install litesmith[verify]."
+            f"{reference.PACKAGE} is not installed.", "Use a machine that Google has a wheel for."
         )
     measurements = []
     with files.temporary_folder() as scratch:

@@ -4,6 +4,7 @@ import filecmp
 import re
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from litesmith.core.plan import Build, Plan
 from litesmith.core.targets import Slice
 from litesmith.models import locate
 from litesmith.sources.store import SourceStore
-from litesmith.stages import audit, prove, record
+from litesmith.stages import audit, freshness, prove, record
 from litesmith.stages.compile import Builder, prepare
 from litesmith.system import console, documents, eviction, files
 from litesmith.system.cache import Cache
@@ -54,17 +55,20 @@ def run(plan: Plan, sources: SourceStore) -> Iterator[tuple[Build, Manifest]]:
 
 def _run(plan: Plan, sources: SourceStore) -> Iterator[tuple[Build, Manifest]]:
     subjects = record.subjects(plan)
-    builder = prepare(plan, sources)
-    with files.temporary_folder() as recorded:
+    with files.temporary_folder() as recorded, ExitStack() as lock:
+        # It is held until the last target is compiled, so that a second build waits only once.
+        builder = prepare(plan, sources, lock)
         conformance = record.run(recorded, subjects, builder)
         for build in plan.builds:
             with files.replacing_folder(build.folder) as folder:
                 (folder / PROOF_FOLDER).mkdir()
                 for path in recorded.iterdir():
                     shutil.copyfile(path, folder / PROOF_FOLDER / path.name)
-                with sources.cache.locked(), console.group(f"Compiling {build.target.name}"):
+                with console.group(f"Compiling {build.target.name}"):
                     slices = {s: builder.compile(s, build.features) for s in build.target.slices}
                     _lay_out(build, folder, slices, builder)
+                if build is plan.builds[-1]:
+                    lock.close()
                 described = _describe(build, folder, slices, builder)
                 unproved = msgspec.structs.replace(described, conformance=conformance)
                 result = _checked(plan, folder, unproved, sources.cache)
@@ -181,6 +185,12 @@ def _describe(build: Build, folder: Path, slices: Slices, builder: Builder) -> M
             if library.symbols
         },
         unrun_ops=tuple(sorted(unrun)) if plan.runtime.tailored else (),
+        kernel_families={
+            item.name: compiled.kernel_families
+            for item, compiled in slices.items()
+            if compiled.kernel_families
+        },
+        made_from=freshness.digests(plan.settings),
         kept_tensors=plan.settings.keep_tensors,
         delegate_options=build.features.delegate_options(),
     )

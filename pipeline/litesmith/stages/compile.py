@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,8 +51,8 @@ class Builder:
         return compiled
 
     def compile_reference_ops(self) -> Path:
-        """Makes the plug-in that gives the plan's custom ops to the reference runtime."""
-        with self.sources.cache.locked(), self._request(targets.host(), Features()) as request:
+        """Makes the plug-in that gives the plan's custom ops to the reference, under that lock."""
+        with self._request(targets.host(), Features()) as request:
             return runtime.build_reference_ops(request)
 
     def trees_for(self, features: Features) -> Trees:
@@ -105,12 +105,13 @@ class Builder:
         return replace(compiled, tools=tools, fetched=fetched)
 
 
-def prepare(plan: Plan, sources: SourceStore) -> Builder:
-    """Gathers the tools and the sources that a plan needs.
+def prepare(plan: Plan, sources: SourceStore, held: ExitStack) -> Builder:
+    """Gathers the tools and the sources that a plan needs, and leaves the cache's lock in `held`.
 
     The tools come first, so that a missing one is reported before a long download.
     """
     tools = _find_tools(plan, sources.cache)
+    held.enter_context(sources.cache.locked())
     return Builder(plan, sources, tools, sources.prepare(traits(plan.builds)))
 
 

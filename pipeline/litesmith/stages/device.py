@@ -37,7 +37,8 @@ def run(connection: Connection, request: Request) -> list[Proof]:
     found = board.identify(connection)
     folder, target = _best_build(request.folders, found)
     stored = prove.intact(folder)
-    if not any(case.runnable for case in cases.read(folder / PROOF_FOLDER)):
+    recorded = cases.read(folder / PROOF_FOLDER) or cases.read_all(folder / PROOF_FOLDER)
+    if not any(case.runnable for case in recorded):
         raise InputError(f"{folder} has no model that can be run.", "Build it with --model.")
     console.status(f"Running {folder} on {found.name}")
     with remote.temporary_folder(connection, request.remote_dir) as there:

@@ -6,8 +6,11 @@ from litesmith.binaries import facts
 from litesmith.core import manifest, opset
 from litesmith.core.manifest import Manifest
 from litesmith.core.opset import RuntimeOps
+from litesmith.models import locate
 from litesmith.system import archive, documents
 from litesmith.system.errors import InputError
+
+_NAME_A_BUILD = "Name a build, its manifest or a package."
 
 
 def runtimes_in(path: Path) -> list[RuntimeOps]:
@@ -27,12 +30,20 @@ def manifests_in(path: Path) -> list[Manifest]:
     if path.is_dir():
         return [manifest.read(folder) for folder in manifest.built_folders(path)]
     if not path.is_file():
-        raise InputError(f"{path} does not exist.", "Name a build, its manifest or a package.")
+        raise InputError(f"{path} does not exist.", _NAME_A_BUILD)
     if _is_library(path):
         raise InputError(f"{path} is a library.", "Name the folder or the package that it is in.")
     with path.open("rb") as stream:
-        if not archive.is_archive(stream.read(512)):
-            return [manifest.parse(documents.read_json(path), str(path))]
+        start = stream.read(512)
+    if locate.is_model_or_bundle(start) or path.suffix.lower() in locate.SUFFIXES:
+        raise InputError(
+            f"{path} is a model, and not a build.",
+            "To check a model against a build, run `litesmith inspect MODEL --against BUILD`.",
+        )
+    if not archive.is_archive(start):
+        if b"\0" in start and path.suffix.lower() != ".json":
+            raise InputError(f"{path} is not a build.", _NAME_A_BUILD)
+        return [manifest.parse(documents.read_json(path), str(path))]
     members = archive.walk(path, lambda name: PurePosixPath(name).name == manifest.NAME)
     if not members:
         raise InputError(f"{path} has no {manifest.NAME}.", "Name a package that Litesmith made.")

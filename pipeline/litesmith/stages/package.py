@@ -72,7 +72,7 @@ def shippable(settings: Settings) -> Builds:
                 f"{folder} was built as version {built.version}, not {settings.version}.",
                 "Build it again, or delete it.",
             )
-    freshness.check(builds, settings)
+    freshness.check(builds, settings, to_ship=True)
     return builds
 
 

@@ -75,14 +75,21 @@ def record(folder: Path, stored: Manifest, fresh: Sequence[Proof]) -> Manifest:
     proofs = tuple(p for p in latest.values() if p.cpu or p.subject() not in ran)
     # A failure takes back what the slice's other runs had shown.
     evidence = "inspected" if manifest.failures(proofs) else manifest.weakest_slice(proofs)
-    result = msgspec.structs.replace(stored, proofs=proofs, evidence=evidence)
+    have_run = {(proof.slice, family) for proof in proofs for family in proof.kernel_families}
+    unrun = {
+        name: tuple(family for family in families if (name, family) not in have_run)
+        for name, families in stored.kernel_families.items()
+    }
+    result = msgspec.structs.replace(stored, proofs=proofs, evidence=evidence, unrun_kernels=unrun)
     manifest.write(folder, result)
     return result
 
 
 def not_run(proofs: Sequence[Proof]) -> list[str]:
     """A complaint for each proof that ran nothing, or compared nothing."""
-    inspected = (proof for proof in proofs if proof.evidence == "inspected")
+    inspected = (
+        proof for proof in proofs if proof.evidence == "inspected" and not proof.is_uncompared()
+    )
     complaints = [f"{delegates.title_of(proof)} was not run. {proof.note}" for proof in inspected]
     return complaints + not_compared(proofs)
 

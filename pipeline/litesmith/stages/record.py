@@ -12,7 +12,7 @@ from litesmith.core.manifest import PROOF_FOLDER, Conformance
 from litesmith.core.plan import Plan
 from litesmith.models import locate
 from litesmith.stages.compile import Builder
-from litesmith.system import resources
+from litesmith.system import console, resources
 from litesmith.system.errors import BuildError
 from litesmith.verify import cases, conformance, kept, reference, reuse, samples
 from litesmith.verify.cases import Case
@@ -62,9 +62,10 @@ def run(folder: Path, proved: Subjects, builder: Builder) -> Conformance | None:
         )
     coverage = None
     # Upstream's own build lacks our patches, and the suite has never been tried on it.
-    if not plan.runtime.tailored and plan.settings.engine != "bazel" and reference.name():
+    if plan.settings.engine != "bazel" and reference.name():
         suite = conformance.Suite(plan.runtime, plan.catalog, plan.settings.xnnpack)
-        recorded.append(suite.record(folder, earlier))
+        if suite.cases:
+            recorded.append(suite.record(folder, earlier))
         coverage = suite.coverage()
     cases.write(folder, recorded)
     return coverage
@@ -74,8 +75,10 @@ def _record(recorder: Recorder, earlier: Sequence[Path]) -> Case:
     """Records a case, unless one of the `earlier` proof folders has the same."""
     content = (reuse.digest(recorder.model.data), reuse.digest(recorder.given.content()))
     key = reuse.key(recorder.case, recorder.xnnpack, recorder.custom_ops, *content)
-    taken = reuse.take(key, earlier, recorder.folder)
-    return taken or reuse.stamped(recorder.record(), recorder.folder, key)
+    if taken := reuse.take(key, earlier, recorder.folder):
+        return taken
+    console.status(f"Recording the reference's outputs for {recorder.case.model}")
+    return reuse.stamped(recorder.record(), recorder.folder, key)
 
 
 def _labels(models: Sequence[Model]) -> list[str]:

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
-from litesmith.system import console, files
+from litesmith.system import cache_upgrade, console, files
 from litesmith.system.errors import InputError
 
+if TYPE_CHECKING:
+    import filelock
+
+OWN_FOLDER = "litesmith.cache"
 AREAS = {
     "downloads": "archives that have not been unpacked yet",
     "sources": "pinned sources, as fetched and as patched",
@@ -38,14 +43,16 @@ class Cache:
     """The folder that holds sources, objects and logs between builds."""
 
     root: Path
+    """All that is in it is Litesmith's, and may be deleted."""
 
     @classmethod
     def default(cls) -> "Cache":
-        """The cache that LITESMITH_CACHE names, or else the user's own."""
-        chosen = os.environ.get("LITESMITH_CACHE") or platformdirs.user_cache_dir(
-            "litesmith", appauthor=False
-        )
-        root = Path(chosen).expanduser().resolve()
+        """The cache inside the folder that LITESMITH_CACHE names, or else the user's own."""
+        root = Path(platformdirs.user_cache_dir("litesmith", appauthor=False)).resolve()
+        if named := os.environ.get("LITESMITH_CACHE"):
+            chosen = Path(named).expanduser().resolve()
+            if chosen != root:  # It may hold the user's files too, under any name.
+                root = chosen / OWN_FOLDER
         if '"' in str(root):  # zig lists a file's headers in a form that has no escape for it.
             raise InputError(
                 f"The compiler cannot work in {root}, because its path has a double quote.",
@@ -68,20 +75,47 @@ class Cache:
 
         A build uses every core, so a second gains nothing by starting.
         """
-        import filelock  # Late, because it loads asyncio and most commands never lock.
-
-        self.root.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.root / "lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
+        lock = self._lock()
+        if not self._take_if_free(lock):
             console.status(f"Waiting for another Litesmith that is using {self.root}")
             lock.acquire()
         try:
-            self._sweep()
+            if lock.lock_counter == 1:  # It can be taken again by whoever holds it.
+                self._sweep()
+                self._upgrade()
             yield
         finally:
             lock.release()
+
+    @contextmanager
+    def locked_if_free(self) -> Iterator[bool]:
+        """Holds the cache's lock if that takes no waiting, and yields whether it does."""
+        lock = self._lock()
+        is_free = self._take_if_free(lock)
+        try:
+            yield is_free
+        finally:
+            if is_free:
+                lock.release()
+
+    def _upgrade(self) -> None:
+        """Takes in the sources and objects that lie directly in the folder that the user named."""
+        if self.root.name == OWN_FOLDER:
+            cache_upgrade.move(self.root.parent, self.root)
+
+    def _lock(self) -> "filelock.BaseFileLock":
+        import filelock  # Late, because it loads asyncio and most commands never lock.
+
+        self.root.mkdir(parents=True, exist_ok=True)
+        return filelock.FileLock(self.root / "lock", is_singleton=True)
+
+    @staticmethod
+    def _take_if_free(lock: "filelock.BaseFileLock") -> bool:
+        try:
+            lock.acquire(blocking=False)
+        except TimeoutError:
+            return False
+        return True
 
     def _sweep(self) -> None:
         """Removes what a killed run left half-written."""

@@ -14,21 +14,19 @@ from litesmith.system.cache import Cache
 LIMIT_VARIABLE = "LITESMITH_CACHE_LIMIT"
 DEFAULT_LIMIT = "10 GB"
 
-_DIGEST = "[0-9a-f]" * 16
-_UNFINISHED = ".*.tmp"
-# What is deleted at once, as patterns in each area, or else the whole area. Names that differ only
-# after a dot go too. Where a user may well have a folder of the same name, only ours match.
+# What is deleted at once, as a pattern in each area, or else the whole area. Names that differ only
+# after a dot go too.
 _ENTRIES = {
-    "downloads": ("*.orig.tar.xz", _UNFINISHED),
-    "sources": (f"*-{_DIGEST}*", _UNFINISHED),
-    "generated": (f"{_DIGEST}*", f"*-{_DIGEST}*", _UNFINISHED),
-    "objects": ("*/*",),
-    "logs": ("*-*.log", "bazel.log"),
-    "rejected": ("*",),
-    "ndk": ("*",),
-    "zig": (),
-    "bazel": (),
-    "wine": (),
+    "downloads": "*",
+    "sources": "*",
+    "generated": "*",
+    "objects": "*/*",
+    "logs": "*",
+    "rejected": "*",
+    "ndk": "*",
+    "zig": "",
+    "bazel": "",
+    "wine": "",
 }
 _CLOCK_SLACK_SECONDS = 2  # Some file systems keep times no finer.
 
@@ -56,17 +54,18 @@ def keep_under(cache: Cache, size: int) -> None:
         logs = cache.area("logs").glob("*.log")
         if all(log.stat().st_mtime_ns < note.stat().st_mtime_ns for log in logs):
             return
-    prune(cache, size=size)
-    files.write(note, str(size))
+    with cache.locked_if_free() as is_free:
+        if is_free:  # Otherwise the build that holds it will prune as it ends.
+            prune(cache, size=size)
+            files.write(note, str(size))
 
 
 def entries(cache: Cache) -> Iterator[Entry]:
     """All that the cache holds."""
-    for area, patterns in _ENTRIES.items():
+    for area, pattern in _ENTRIES.items():
         folder = cache.area(area)
-        matches = {path for pattern in patterns for path in folder.glob(pattern)}
         groups = defaultdict(list)
-        for path in matches if patterns else [folder]:
+        for path in folder.glob(pattern) if pattern else [folder]:
             groups[path.parent, path.name.lstrip(".").partition(".")[0]].append(path)
         for paths in groups.values():
             with suppress(FileNotFoundError):  # Nothing is there, or a build has just renamed it.

@@ -1,6 +1,7 @@
-"""Notices when a file in a folder of the cache has been deleted, emptied or cut short."""
+"""Notices when a file in a folder of the cache has been deleted or changed."""
 
 import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,12 +11,12 @@ from litesmith.system import files
 
 
 def seal(folder: Path) -> None:
-    """Notes, beside a folder, the size of each file in it."""
-    sizes: dict[str, int] = {}
+    """Notes, beside a folder, a checksum of each file in it."""
+    sums: dict[str, int] = {}
     for parent, _, names in os.walk(folder):
         prefix = Path(parent).relative_to(folder).as_posix()
-        sizes |= {f"{prefix}/{name}": _size(f"{parent}/{name}") for name in names}
-    files.write(_note(folder), msgspec.json.encode(sizes))
+        sums |= {f"{prefix}/{name}": _checksum(f"{parent}/{name}") for name in names}
+    files.write(_note(folder), msgspec.json.encode(sums))
 
 
 def is_sealed(folder: Path) -> bool:
@@ -25,15 +26,17 @@ def is_sealed(folder: Path) -> bool:
 def is_intact(folder: Path) -> bool:
     """Whether a folder still has all that it was sealed with. Asking counts as using it."""
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        sizes = msgspec.json.decode(_note(folder).read_bytes(), type=dict[str, int])
+        sums = msgspec.json.decode(_note(folder).read_bytes(), type=dict[str, int])
         os.utime(_note(folder))
-        return folder.is_dir() and all(_size(f"{folder}/{n}") >= size for n, size in sizes.items())
+        return folder.is_dir() and all(_checksum(f"{folder}/{n}") == s for n, s in sums.items())
     return False
 
 
 def _note(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.seal")
+    return folder.with_name(f"{folder.name}.sums")
 
 
-def _size(path: str) -> int:
-    return os.lstat(path).st_size  # A Path for each of a tree's files would take far longer.
+def _checksum(path: str) -> int:
+    # A Path for each of a tree's files would take far longer.
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+        return zlib.crc32(stream.read())

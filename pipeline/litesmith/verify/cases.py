@@ -33,7 +33,7 @@ class Case(msgspec.Struct, frozen=True):
     xnnpack_nodes: int = 0
     """How many nodes XNNPACK takes in the reference, at least."""
     has_trace: bool = False
-    """It has the reference's inner tensors."""
+    """The reference gives its inner tensors. Unless they are too large, they are in the folder."""
     has_resized_calls: bool = False
     """It has a second set of inputs and outputs, with other sizes for its dynamic axes."""
     is_resized: bool = False
@@ -54,7 +54,7 @@ class Case(msgspec.Struct, frozen=True):
     def file(self, kind: str) -> str:
         """The name of one of this case's files in the proof folder."""
         # Numbered, because a model's own name may not be valid on the machine that verifies.
-        if self.is_resized and kind != "tflite":
+        if self.is_resized and kind not in ("tflite", "ops"):
             return f"{self.number}.resized_{kind}"
         return f"{self.number}.{kind}"
 

@@ -43,11 +43,15 @@ class Style:
 _USUAL = (Style(), Style(patches=6))
 
 
+def keeps_state(model: Model) -> bool:
+    """Whether a model has variables or tables, which outlast a call."""
+    tensors = (tensor for node in model.nodes() for tensor in node.inputs if tensor)
+    return any(tensor.is_variable or tensor.type == "resource" for tensor in tensors)
+
+
 def usual_styles(model: Model) -> Sequence[Style]:
     """The styles of a model's first calls. One that keeps state gets more, to show that it does."""
-    tensors = (tensor for node in model.nodes() for tensor in node.inputs if tensor)
-    keeps_state = any(tensor.is_variable or tensor.type == "resource" for tensor in tensors)
-    return (*_USUAL, *_USUAL) if keeps_state else _USUAL
+    return (*_USUAL, *_USUAL) if keeps_state(model) else _USUAL
 
 
 def further_styles(model: Model) -> Sequence[Style]:

@@ -67,6 +67,8 @@ class Launchers:
     available: Sequence[Launcher]
     advice: str = ""
     """How to get any that are missing."""
+    has_qemu: bool = False
+    """Whether `under_qemu` can add other CPUs."""
 
 
 def find(target: Slice) -> Launchers:
@@ -128,7 +130,7 @@ def _on_linux(target: Slice, elsewhere: str) -> Launchers:
         return Launchers(
             native, "This machine's C library does not run on the target's oldest CPU."
         )
-    return Launchers(native + emulated)
+    return Launchers(native + emulated, has_qemu=True)
 
 
 def _loader(target: Slice) -> tuple[str, ...] | None:

@@ -1,6 +1,5 @@
-"""Compares each op's outputs with those in the reference's trace. `pieces.py` has the method."""
+"""Compares each op's outputs with the reference's, for one input. `pieces.py` has the method."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +8,7 @@ from litesmith.verify.bounds import Bounds
 from litesmith.verify.compare import Expected, Largest
 from litesmith.verify.pieces import Piece, Pieces
 from litesmith.verify.tensor_file import Array, Call
+from litesmith.verify.tracing import Step
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,6 @@ class Op:
     piece: Piece
     expected: dict[int, list[Expected]]
     """An entry for each of its outputs, by the call's position in the trace."""
-
-    @property
-    def name(self) -> str:
-        return self.piece.node.code.name
 
     def can_fail(self) -> bool:
         """Whether its comparisons would reject zeros, and the outputs of another input."""
@@ -40,66 +36,64 @@ class Op:
 
     def describe(self) -> str:
         signature = f" of {self.signature!r}" if self.signature else ""
-        return f"{self.name} (node {self.piece.number}{signature})"
+        return f"{self.piece.node.code.name} (node {self.piece.number}{signature})"
 
 
 @dataclass
 class Findings:
-    """What the comparison of some ops has found."""
+    """What the comparison of a model's ops has found so far. Ops are named by their description."""
 
-    compared: int = 0
-    left_out: int = 0
-    wrong: list[tuple[Op, str]] = field(default_factory=list)
-    """Each op that differs, and how, in the order in which they run."""
-    blind: list[Op] = field(default_factory=list)
-    """Those whose comparisons cannot tell right from wrong."""
+    pieces: Pieces
+    bounds: Bounds
+    can_fail: dict[str, bool] = field(default_factory=dict)
+    """For each op that was compared, whether that could tell right from wrong."""
+    left_out: set[str] = field(default_factory=set)
+    """Those that no bound can hold, at half precision."""
+    wrong: str = ""
+    """The first op that differs, and how."""
     largest: Largest = field(default_factory=Largest)
+
+    def add(self, step: Step, expected: Sequence[Call], actual: Sequence[Call]) -> None:
+        """Compares what the reference and the library have made of the inputs in a step's trace."""
+        for op in self._ops(step, expected):
+            name = op.describe()
+            if not op.expected:
+                self.left_out.add(name)
+            elif mismatch := op.mismatch(actual, self.largest):
+                self.wrong = f"{name} is the first op that differs: {mismatch}"
+                return
+            else:
+                self.can_fail[name] = self.can_fail.get(name) or op.can_fail()
+
+    def blind(self) -> tuple[str, ...]:
+        """The ops whose comparisons cannot tell right from wrong."""
+        return tuple(name for name, can_fail in self.can_fail.items() if not can_fail)
 
     def describe(self) -> str:
         """A summary, for when no op differs."""
-        total = self.compared + self.left_out
-        count = f"{self.compared} of {total}" if self.left_out else str(total)
+        total = len(self.can_fail) + len(self.left_out)
+        count = f"{len(self.can_fail)} of {total}" if self.left_out else str(total)
         text = f"{count} op{'' if total == 1 else 's'} one by one: {self.largest.describe()}"
-        if self.blind:
-            text += f", though {len(self.blind)} could not have failed"
+        if blind := self.blind():
+            text += f", though {len(blind)} could not have failed"
         return text
 
+    def _ops(self, step: Step, expected: Sequence[Call]) -> Iterator[Op]:
+        positions: dict[int, dict[str, list[int]]] = {}
+        for position, call in enumerate(step.trace):
+            by_signature = positions.setdefault(self.pieces.subgraphs[call.signature], {})
+            by_signature.setdefault(call.signature, []).append(position)
+        for piece in step.segment:
+            for signature, own in positions[piece.subgraph].items():
+                compared = own if self.bounds.compares(piece.node) else []
+                wanted = {
+                    at: self._expected(piece, step.trace[at], expected[at]) for at in compared
+                }
+                yield Op(signature, piece, wanted)
 
-def ops_of(pieces: Pieces, trace: Sequence[Call], bounds: Bounds) -> Iterator[Op]:
-    """Yields the ops of the reference's trace. One that it lacks has nothing expected of it."""
-    by_signature: dict[str, dict[int, Call]] = defaultdict(dict)
-    for position, call in enumerate(trace):
-        by_signature[call.signature][position] = call
-    for signature, calls in by_signature.items():
-        recorded = {int(name) for call in calls.values() for name in call.tensors}
-        for piece in pieces.with_outputs(signature):
-            if not piece.indices() <= recorded or not bounds.compares(piece.node):
-                yield Op(signature, piece, {})
-                continue
-            expected = {at: _expected(piece, call, bounds) for at, call in calls.items()}
-            yield Op(signature, piece, expected)
-
-
-def check(
-    pieces: Pieces, actual: Sequence[Call], expected: Sequence[Call], bounds: Bounds
-) -> Findings:
-    """Compares the library's trace of the cut model with the reference's of the exposed one."""
-    findings = Findings()
-    for op in ops_of(pieces, expected, bounds):
-        if not op.expected:
-            findings.left_out += 1
-            continue
-        findings.compared += 1
-        if mismatch := op.mismatch(actual, findings.largest):
-            findings.wrong.append((op, mismatch))
-        elif not op.can_fail():
-            findings.blind.append(op)
-    return findings
-
-
-def _expected(piece: Piece, call: Call, bounds: Bounds) -> list[Expected]:
-    bound = bounds.of_node(piece.node, (call.tensors[str(t.index)] for t in piece.inputs))
-    return [Expected(array, bound) for array in _outputs(piece, call)]
+    def _expected(self, piece: Piece, given: Call, answer: Call) -> list[Expected]:
+        bound = self.bounds.of_node(piece.node, (given.tensors[str(t.index)] for t in piece.inputs))
+        return [Expected(array, bound) for array in _outputs(piece, answer)]
 
 
 def _outputs(piece: Piece, call: Call) -> list[Array]:

@@ -1,14 +1,14 @@
-"""Takes a model apart at its inner tensors, so that each op can be fed the reference's inputs.
+"""Takes a model apart at its inner tensors, so that two runtimes can run each op on one input.
 
-The reference runs an *exposed* copy of the model, in which the inner tensors are outputs too. The
-library runs a *cut* copy, in which each op also reads new inputs in place of other ops' outputs.
+One runtime runs an *exposed* copy of the model, in which the inner tensors are outputs too. The
+other runs a *cut* copy, in which each op also reads new inputs in place of other ops' outputs.
 
 A *trace* is a list of calls that hold the exposed copy's inputs and outputs, each named by the
-tensor's number in its subgraph.
+tensor's number in its subgraph. A large model is traced one *segment* of its ops at a time.
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,58 +21,65 @@ from litesmith.models.rewiring import Wiring
 from litesmith.verify import inputs
 from litesmith.verify.tensor_file import NUMERIC_TYPES, Call
 
-MAX_TRACE_BYTES = 256 << 20
+SEGMENT_BYTES = 96 << 20
+"""About how much a segment's tensors take over all its calls, unless one op alone takes more."""
 
 _STORABLE = NUMERIC_TYPES | {"string"}
 _READ_ONLY_SHAPES = ("SHAPE", "RANK")
+_UNUSED = Wiring((), (), ())
 
 
 @dataclass(frozen=True)
 class Piece:
     """One node, with those of its tensors that a trace can hold."""
 
+    subgraph: int
     number: int
     node: Node
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
 
-    def indices(self) -> set[int]:
-        return {tensor.index for tensor in (*self.inputs, *self.outputs)}
+    def tensors(self) -> tuple[Tensor, ...]:
+        return (*self.inputs, *self.outputs)
 
-    def only_passes_on(self) -> bool:
-        """Whether other nodes get nothing from it but tensors that a trace can hold."""
-        return bool(self.outputs) and self.outputs == self.node.outputs
+
+Segment = Sequence[Piece]
+"""Pieces that have outputs, in the order in which they run."""
 
 
 @dataclass(frozen=True)
 class Copy:
-    """An exposed or a cut copy of a model."""
+    """An exposed or a cut copy of a segment."""
 
     model: Model
     wirings: Mapping[int, Wiring]
 
     def write(self, path: Path) -> None:
-        rewiring.write(self.model, self.wirings, path)
+        unused = dict.fromkeys(self._subgraphs.values(), _UNUSED)
+        rewiring.write(self.model, {**unused, **self.wirings}, path)
 
     def inputs(self, trace: Sequence[Call]) -> list[Call]:
-        """The calls that feed it from a trace."""
+        """The calls that feed it from a trace, without those of entry points that it lacks."""
         calls = []
         for call in trace:
-            indices = enumerate(self._wiring(call).inputs)
-            calls.append(Call(call.signature, {str(at): call.tensors[str(i)] for at, i in indices}))
+            if wiring := self._wiring(call):
+                named = {str(at): call.tensors[str(i)] for at, i in enumerate(wiring.inputs)}
+                calls.append(Call(call.signature, named))
         return calls
 
-    def trace(self, answers: Sequence[Call]) -> list[Call]:
-        """Its answers, with the names that a trace has for them."""
-        calls = []
-        for call in answers:
-            indices = self._wiring(call).outputs
-            named = {str(indices[int(at)]): array for at, array in call.tensors.items()}
-            calls.append(replace(call, tensors=named))
+    def trace(self, given: Sequence[Call], answers: Sequence[Call]) -> list[Call]:
+        """Its answers to a trace, with a call for each of that trace's, and the same names."""
+        calls, pending = [], iter(answers)
+        for call in given:
+            named = {}
+            if wiring := self._wiring(call):
+                tensors = next(pending).tensors
+                named = {str(wiring.outputs[int(at)]): array for at, array in tensors.items()}
+            calls.append(Call(call.signature, named))
         return calls
 
-    def _wiring(self, call: Call) -> Wiring:
-        return self.wirings[self._subgraphs[call.signature]]
+    def _wiring(self, call: Call) -> Wiring | None:
+        return self.wirings.get(self._subgraphs[call.signature])
 
     @cached_property
     def _subgraphs(self) -> dict[str, int]:
@@ -84,8 +91,9 @@ class Pieces:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._subgraphs = _entry_subgraphs(model)
-        self._pieces = {n: list(_pieces(model.subgraphs[n])) for n in self._subgraphs.values()}
+        self.subgraphs = _entry_subgraphs(model)
+        self._pieces = {n: list(_pieces(n, model.subgraphs[n])) for n in self.subgraphs.values()}
+        self._keeps_state = inputs.keeps_state(model)
 
     def start_trace(self, calls: Sequence[Call]) -> list[Call]:
         """The model's own calls as a trace, which so far has only inputs."""
@@ -96,83 +104,121 @@ class Pieces:
             if not c.refused
         ]
 
-    def within_limit(self, trace: Sequence[Call]) -> tuple[Copy, Sequence[Call]]:
-        """The exposed copy, and the first calls of a trace, that fit in `MAX_TRACE_BYTES`.
+    def whole(self, trace: Sequence[Call]) -> Segment:
+        """The one segment that has all ops of the entry points which a trace calls."""
+        called = dict.fromkeys(self.subgraphs[call.signature] for call in trace)
+        return [piece for number in called for piece in self._pieces[number] if piece.outputs]
 
-        Calls are dropped first, down to two for each entry point, and then nodes.
+    def is_complete(self, trace: Sequence[Call]) -> bool:
+        """Whether a trace has all tensors of each of its calls."""
+        return all(
+            str(tensor.index) in call.tensors
+            for call in trace
+            for piece in self.whole([call])
+            for tensor in piece.tensors()
+        )
+
+    def batches(self, started: Sequence[Call]) -> Iterator[Sequence[Call]]:
+        """Splits a trace that has just been started, so that one op's tensors fit in a segment.
+
+        It takes two calls of an entry point to show that an op's outputs follow its inputs.
         """
-        fewest = 2 * len(self._subgraphs)
-        chosen = {n: _indices(pieces) for n, pieces in self._pieces.items()}
-        sizes = [self._bytes(call, self._pieces[self._subgraphs[call.signature]]) for call in trace]
-        if sum(sizes[:fewest]) <= MAX_TRACE_BYTES:
-            count = int(np.searchsorted(np.cumsum(sizes), MAX_TRACE_BYTES, "right"))
-            return self._exposed(chosen), trace[:count]
-        for call in trace[:fewest]:
-            number = self._subgraphs[call.signature]
-            chosen[number] = self._some_indices(call, MAX_TRACE_BYTES // fewest)
-        return self._exposed(chosen), trace[:fewest]
+        count = len(started)
+        if not self._keeps_state:  # State lasts only as long as one process.
+            sizes = (self._bytes(c, p.tensors()) for c in started for p in self.whole([c]))
+            count = max(2 * len(self.subgraphs), SEGMENT_BYTES // max([1, *sizes]))
+        for first in range(0, len(started), max(count, 1)):
+            yield started[first : first + count]
 
-    def exposed(self, trace: Sequence[Call]) -> Copy:
-        """The exposed copy that gives a trace's tensors."""
-        return self._exposed(self._recorded(trace))
+    def segments(self, started: Sequence[Call]) -> Sequence[Segment]:
+        """Splits the ops of a trace that has just been started."""
+        if self._keeps_state:  # Ops that share state have to run in one process.
+            return [self.whole(started)]
+        calls = self._by_subgraph(started)
+        segments: list[list[Piece]] = [[]]
+        room = SEGMENT_BYTES
+        for piece in self.whole(started):
+            size = sum(self._bytes(call, piece.outputs) for call in calls[piece.subgraph])
+            if size > room and segments[-1]:
+                segments.append([])
+                room = SEGMENT_BYTES
+            segments[-1].append(piece)
+            room -= size
+        return segments
 
-    def cut(self, trace: Sequence[Call]) -> Copy:
-        """The cut copy, with the nodes whose tensors a trace has."""
-        wirings = {}
-        for number, recorded in self._recorded(trace).items():
-            kept = [piece for piece in self._pieces[number] if piece.indices() <= recorded]
-            read = {tensor.index: tensor for piece in kept for tensor in piece.inputs}
-            written = {tensor.index for piece in kept for tensor in piece.outputs}
+    def exposed(self, segment: Segment, trace: Sequence[Call]) -> Copy:
+        """The copy that computes a segment's tensors from the earlier ones, which a trace has."""
+        return self._copy(segment, trace, is_cut=False)
+
+    def cut(self, segment: Segment, trace: Sequence[Call]) -> Copy:
+        """The copy in which each of a segment's ops reads its inputs from a trace."""
+        return self._copy(segment, trace, is_cut=True)
+
+    def still_needed(self, trace: Sequence[Call], later: Iterable[Segment]) -> list[Call]:
+        """A trace with only the tensors that some later segments read."""
+        read = {
+            (piece.subgraph, str(tensor.index))
+            for segment in later
+            for pieces in self._nodes_of(segment).values()
+            for piece in pieces
+            for tensor in piece.inputs
+        }
+        calls = []
+        for call in trace:
+            number = self.subgraphs[call.signature]
+            kept = {name: array for name, array in call.tensors.items() if (number, name) in read}
+            calls.append(replace(call, tensors=kept))
+        return calls
+
+    def _copy(self, segment: Segment, trace: Sequence[Call], *, is_cut: bool) -> Copy:
+        wirings, calls = {}, self._by_subgraph(trace)
+        for number, pieces in self._nodes_of(segment).items():
+            written = {tensor.index for piece in pieces for tensor in piece.outputs}
+            read = {
+                tensor.index: tensor
+                for piece in pieces
+                for tensor in piece.inputs
+                if is_cut or tensor.index not in written
+            }
             # A model need not state the shapes of its inner tensors, and an input's must be right.
             shapes = {
                 index: call.tensors[str(index)].shape
-                for call in reversed(trace)
-                if self._subgraphs[call.signature] == number
+                for call in reversed(calls.get(number, ()))
                 for index, tensor in read.items()
                 if not tensor.can_have(call.tensors[str(index)].shape)
             }
-            nodes = [piece.number for piece in kept]
+            nodes = [piece.number for piece in pieces]
             wirings[number] = Wiring(nodes, sorted(read), sorted(written), shapes)
         return Copy(self.model, wirings)
 
-    def with_outputs(self, signature: str) -> list[Piece]:
-        """The pieces of an entry point that have an output to compare."""
-        return [piece for piece in self._pieces[self._subgraphs[signature]] if piece.outputs]
+    def _nodes_of(self, segment: Segment) -> dict[int, list[Piece]]:
+        """A segment's pieces by subgraph, and those that give them what no trace can hold."""
+        if self._keeps_state:
+            return self._pieces
+        members: dict[int, set[int]] = {}
+        for piece in segment:
+            members.setdefault(piece.subgraph, set()).add(piece.number)
+        nodes: dict[int, list[Piece]] = {}
+        for number, own in members.items():
+            wanted: set[int] = set()
+            for piece in reversed(self._pieces[number]):
+                if piece.number in own or any(t and t.index in wanted for t in piece.node.outputs):
+                    nodes.setdefault(number, []).append(piece)
+                    wanted.update(t.index for t in piece.node.inputs if t and t not in piece.inputs)
+            nodes[number].reverse()
+        return nodes
 
-    def _exposed(self, chosen: Mapping[int, Collection[int]]) -> Copy:
-        wirings = {}
-        for number, indices in chosen.items():
-            graph = self.model.subgraphs[number]
-            given = [tensor.index for tensor in graph.inputs]
-            wirings[number] = Wiring(range(len(graph.nodes)), given, sorted({*indices} - {*given}))
-        return Copy(self.model, wirings)
-
-    def _recorded(self, trace: Sequence[Call]) -> dict[int, set[int]]:
-        """The tensors that a trace has of each subgraph."""
-        recorded: dict[int, set[int]] = {number: set() for number in self._pieces}
+    def _by_subgraph(self, trace: Sequence[Call]) -> dict[int, list[Call]]:
+        calls: dict[int, list[Call]] = {}
         for call in trace:
-            recorded[self._subgraphs[call.signature]].update(map(int, call.tensors))
-        return recorded
+            calls.setdefault(self.subgraphs[call.signature], []).append(call)
+        return calls
 
-    def _some_indices(self, call: Call, limit: int) -> set[int]:
-        """The tensors of as many nodes as fit in a limit, starting with the smallest of each op."""
-        pieces = self._pieces[self._subgraphs[call.signature]]
-        chosen = [piece for piece in pieces if not piece.only_passes_on()]
-        room = limit - self._bytes(call, chosen)
-        by_size = sorted(pieces, key=lambda piece: self._bytes(call, [piece]))
-        smallest = {piece.node.code.name: piece for piece in reversed(by_size)}
-        for piece in {p.number: p for p in (*smallest.values(), *by_size)}.values():
-            if (size := self._bytes(call, [piece])) <= room:
-                chosen.append(piece)
-                room -= size
-        return _indices(chosen)
-
-    def _bytes(self, call: Call, pieces: Sequence[Piece]) -> int:
-        """About how large some pieces' tensors are, if they grow as the call's inputs have."""
-        graph = self.model.subgraphs[self._subgraphs[call.signature]]
+    def _bytes(self, call: Call, tensors: Iterable[Tensor]) -> int:
+        """About how large some tensors are, if they grow as the call's inputs have."""
+        graph = self.model.subgraphs[self.subgraphs[call.signature]]
         stored = sum(math.prod(tensor.shape) for tensor in graph.inputs)
         growth = max(1, sum(array.size for array in call.tensors.values()) // max(stored, 1))
-        tensors = {t for piece in pieces for t in (*piece.inputs, *piece.outputs)}
         return growth * sum(
             math.prod(t.shape) * np.dtype(t.type).itemsize for t in tensors if t.type != "string"
         )
@@ -183,11 +229,7 @@ def _entry_subgraphs(model: Model) -> dict[str, int]:
     return {signature.key: signature.subgraph for signature in model.signatures} or {"": 0}
 
 
-def _indices(pieces: Sequence[Piece]) -> set[int]:
-    return {index for piece in pieces for index in piece.indices()}
-
-
-def _pieces(graph: Subgraph) -> Iterator[Piece]:
+def _pieces(subgraph: int, graph: Subgraph) -> Iterator[Piece]:
     """Yields a piece for each node.
 
     What is computed from constants and shapes alone is never cut. Kernels and delegates treat it
@@ -207,4 +249,4 @@ def _pieces(graph: Subgraph) -> Iterator[Piece]:
         # A node with no inputs gives a handle to a variable or a table.
         if (varies or not node.inputs) and node.code.name not in _READ_ONLY_SHAPES:
             varying.update(tensor.index for tensor in node.outputs if tensor)
-        yield Piece(number, node, storable(node.inputs), storable(node.outputs))
+        yield Piece(subgraph, number, node, storable(node.inputs), storable(node.outputs))

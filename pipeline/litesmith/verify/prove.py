@@ -6,11 +6,12 @@ from pathlib import Path
 
 import msgspec
 
+from litesmith.core import cpus
 from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import PROOF_FOLDER, Check, Manifest, Proof, Run
 from litesmith.core.targets import JNI_LIBRARY, STATIC_LIBRARY, Slice
 from litesmith.system.process import Result
-from litesmith.verify import cases, compare, conformance, kept, runner
+from litesmith.verify import cases, compare, conformance, kept, launch, runner
 from litesmith.verify.bounds import ONE_OP_AT_HALF_PRECISION, Bounds
 from litesmith.verify.cases import Case
 from litesmith.verify.judge import Judge
@@ -19,6 +20,7 @@ from litesmith.verify.runner import Judgement, Runner
 
 _CREATED = "Created TensorFlow Lite XNNPACK delegate"
 _NODES_IT_MAY_DECLINE = 2
+_OTHER_FAMILIES = "other CPUs"
 
 
 @dataclass(frozen=True)
@@ -40,29 +42,42 @@ class Request:
 def prove(request: Request) -> list[Proof]:
     """Returns one proof for each CPU that this machine has or can emulate."""
     name, stored = request.target.name, request.cases()
+    suite = cases.suite(request.folder / PROOF_FOLDER)
     delegate = "xnnpack" if request.manifest.xnnpack else None
     launchers, advice = request.launchers.available, request.launchers.advice
-    if not any(case.runnable for case in stored):
+    if not any(case.runnable for case in stored) and (stored or suite is None):
         reason = (
             f"{stored[0].model}: {stored[0].note}."
             if stored
             else "Build with --model to prove one."
         )
-        launchers, advice = [], f"No model could be run on it. {reason}"
+        advice = f"No model could be run on it. {reason}"
+        if suite is None:
+            launchers = []
     if not launchers:
         runs = tuple(map(runner.not_run, stored))
         return [Proof(name, delegate, None, "inspected", advice, runs)]
     earlier = {p.cpu: p for p in request.known if (p.slice, p.delegate) == (name, delegate)}
-    proofs = []
+    proofs: list[Proof] = []
     for launcher in launchers:
-        if launcher.cpu in earlier:
-            runs, checks = earlier[launcher.cpu].runs, earlier[launcher.cpu].checks
-        else:
-            runs, checks = tuple(_runs(request, stored, launcher)), _checks(request, launcher)
-        proofs.append(
-            Proof(name, delegate, launcher.cpu, launcher.evidence, advice, runs, checks=checks)
-        )
+        proof = earlier.get(launcher.cpu)
+        if proof is None:
+            runs = tuple(_runs(request, stored, launcher))
+            proof = Proof(name, delegate, launcher.cpu, launcher.evidence, runs=runs)
+            if suite:
+                proof = _with_conformance(proof, request, suite, launcher)
+            if suite and request.launchers.has_qemu and launcher is launchers[-1]:
+                proof = _with_other_families(proof, request, suite, proofs)
+        evidence = launcher.evidence if _has_compared(proof) else "inspected"
+        proofs.append(msgspec.structs.replace(proof, evidence=evidence, note=advice))
     return proofs
+
+
+def _has_compared(proof: Proof) -> bool:
+    """Whether a model has agreed or, in a build that has none, the conformance suite."""
+    if proof.runs:
+        return any(run.outcome in ("agrees", "failed") for run in proof.runs)
+    return bool(proof.checks)
 
 
 def _runs(request: Request, stored: Sequence[Case], launcher: Launcher) -> Iterator[Run]:
@@ -71,22 +86,80 @@ def _runs(request: Request, stored: Sequence[Case], launcher: Launcher) -> Itera
     # Shapes are checked by the same code on every CPU, and emulated ones are slow.
     resize = launcher is request.launchers.available[0]
     labels = {target.library: "", JNI_LIBRARY: " (JNI library)", STATIC_LIBRARY: " (static)"}
+    agreed: dict[int, tuple[str, Run]] = {}
     for library, label in labels.items():
         if not (request.folder / "lib" / library).exists():
             continue
-        with runner.of_build(request.folder, target, launcher, [library]) as program:
+        with runner.of_build(request.folder, target, launcher, [library]) as idle:
             for case in stored:
-                run = run_case(case, program, request, resize=resize)
+                with idle.showing_progress(case) as program:
+                    run = _repeated(case, program, agreed.get(case.number))
+                    run = run or run_case(case, program, request, resize=resize)
+                if run.outcome == "agrees" and launcher.evidence == "emulated":
+                    agreed[case.number] = program.outputs_digest(case), run
                 yield msgspec.structs.replace(run, model=run.model + label)
 
 
-def _checks(request: Request, launcher: Launcher) -> tuple[Check, ...]:
-    """Runs the conformance suite, if the build has it."""
-    suite, target = cases.suite(request.folder / PROOF_FOLDER), request.target
-    if suite is None:
-        return ()
-    with runner.of_build(request.folder, target, launcher, [target.library]) as program:
-        return (conformance.check(suite, program, request.catalog),)
+def _repeated(case: Case, program: Runner, earlier: tuple[str, Run] | None) -> Run | None:
+    """An earlier library's run, if this one gives the very same outputs.
+
+    The two are linked from the same objects, so an emulator is spared their ops a second time.
+    """
+    if earlier is None:
+        return None
+    (digest, run), result = earlier, program.execute(case)
+    delegated = runner.nodes_taken_by(runner.XNNPACK_KERNEL, result)
+    if result.code or (program.outputs_digest(case), delegated) != (digest, run.delegated):
+        return None
+    same = Judgement("agrees", "the same bits as the C library")
+    return program.record(case, result, same, delegated)
+
+
+def _with_conformance(proof: Proof, request: Request, suite: Case, launcher: Launcher) -> Proof:
+    """A proof with the result of the conformance suite, and the family of kernels that ran it."""
+    check, family = _conformance(request, suite, launcher)
+    return msgspec.structs.replace(proof, checks=(check,), kernel_families=family)
+
+
+def _with_other_families(
+    proof: Proof, request: Request, suite: Case, earlier: Sequence[Proof]
+) -> Proof:
+    """A proof that has also run the suite on each family that is left, and that qemu has."""
+    left = {*request.manifest.kernel_families.get(request.target.name, ())}
+    left -= {name for each in (*earlier, proof) for name in each.kernel_families}
+    ran: list[str] = []
+    failures = []
+    for family in cpus.families(request.target):
+        if family.name in left and family.emulated:
+            launcher = launch.under_qemu(request.target, family.emulated)
+            check, chosen = _conformance(request, suite, launcher)
+            ran += chosen
+            if not check.passed:
+                failures.append(f"on {launcher.cpu}, {check.detail}")
+    if not ran and not failures:
+        return proof
+    detail = "\n".join(failures) or f"the suite also agrees on {', '.join(ran)}"
+    return msgspec.structs.replace(
+        proof,
+        checks=(*proof.checks, Check(_OTHER_FAMILIES, not failures, detail)),
+        kernel_families=(*proof.kernel_families, *ran),
+    )
+
+
+def _conformance(
+    request: Request, suite: Case, launcher: Launcher
+) -> tuple[Check, tuple[str, ...]]:
+    """Runs the suite. Also returns which of the library's families of kernels the CPU got."""
+    target = request.target
+    with (
+        runner.of_build(request.folder, target, launcher, [target.library]) as idle,
+        idle.showing_progress(suite) as program,
+    ):
+        result = program.execute(suite)
+        check = conformance.check(suite, program, result, request.catalog)
+    in_library = request.manifest.kernel_families.get(target.name, ())
+    usable = [name for name in runner.kernel_families(result) if name in in_library]
+    return check, tuple(usable[-1:])
 
 
 def run_case(case: Case, program: Runner, request: Request, *, resize: bool = False) -> Run:
@@ -110,7 +183,7 @@ def run_case(case: Case, program: Runner, request: Request, *, resize: bool = Fa
     bounds = _bounds(case, request)
     judgement = Judge(program, case, request.catalog, bounds).judgement()
     if judgement.outcome == "agrees" and case.kept:
-        judgement = kept.judged(case, program, judgement)
+        judgement = kept.judged(case, program, request.catalog, judgement)
     if judgement.outcome != "agrees" or not (resize and case.has_resized_calls):
         return run(judgement)
     resized = program.execute(case.resized())
@@ -135,6 +208,8 @@ def _xnnpack_shortfall(case: Case, result: Result, delegated: int) -> str:
 
     It may decline a few nodes that the reference's newer version takes.
     """
+    if cut := runner.cut_config(result):
+        return cut
     log = result.stderr or result.stdout  # Before Android 7, adb has only one stream.
     if case.expects_xnnpack and not delegated and (_CREATED not in log or "fail" in log):
         return f"XNNPACK took no nodes, though it does in {case.reference}"

@@ -1,7 +1,8 @@
 """Records a case: chooses a model's inputs, and saves what the reference makes of them."""
 
+import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -9,19 +10,34 @@ import msgspec
 from litesmith.core import targets
 from litesmith.core.graph import Model
 from litesmith.core.opset import FLEX_PREFIX
-from litesmith.system import files
 from litesmith.system.errors import InputError
 from litesmith.system.process import Result
-from litesmith.verify import compare, detector, inputs, op_by_op, reference, resizing, tensor_file
+from litesmith.verify import compare, detector, inputs, reference, resizing, tensor_file, tracing
 from litesmith.verify.bounds import Bounds
 from litesmith.verify.cases import Case
 from litesmith.verify.inputs import EntryPoints
+from litesmith.verify.op_by_op import Findings
 from litesmith.verify.pieces import Pieces
 from litesmith.verify.samples import Given
 from litesmith.verify.tensor_file import Call
+from litesmith.verify.tracing import NoReferenceError, Reference, Step
+
+MAX_STORED_TRACE_BYTES = 32 << 20
+"""A larger trace is made again by each proof, which then needs the reference."""
 
 _QUANTIZED = {"int2", "int4", "int8", "uint8", "int16"}
 _LARGEST_HALF = 65504
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """What the reference's trace of some calls shows."""
+
+    blind_ops: int
+    wild_calls: set[int]
+    """The positions of those that would overflow half precision."""
+    trace: list[Call] | None
+    """None if it is too large to store."""
 
 
 @dataclass
@@ -48,7 +64,7 @@ class Recorder:
         self._path("tflite").write_bytes(self.model.data)
         if reference.name() is None:
             tensor_file.write(self._path("inputs"), calls)
-            return self._note(note="no reference: install litesmith[verify]")
+            return self._note(note=f"{reference.PACKAGE} is not installed")
 
         found = resizing.search(
             self._path("tflite"), entries, xnnpack=self.xnnpack, custom_ops=self.custom_ops
@@ -107,24 +123,24 @@ class Recorder:
         )
 
     def _save_trace(self, entries: EntryPoints, calls: list[Call]) -> None:
-        """Saves the inner tensors, after adding any inputs that let more ops' comparisons fail."""
-        pieces = Pieces(self.model)
-        trace = self._trace(pieces, calls)
-        if trace is None:
+        """Traces the model, after adding any inputs that let more ops' comparisons fail."""
+        usual = self._survey(calls)
+        if usual is None:
             self._note(note="the reference does not give its inner tensors")
             return
-        blind, chosen = _blind_ops(pieces, trace), calls
+        best, chosen = usual, calls
         for seed, style in enumerate(inputs.further_styles(self.model), 1):
-            if not blind or len(trace) < len(chosen):
+            if not best.blind_ops:
                 break
             more = [*chosen, *inputs.calls(entries, [style], seed)]
-            longer = self._trace(pieces, more)
-            if longer and _is_moderate(longer[len(trace) :]) and _blind_ops(pieces, longer) < blind:
-                chosen, trace, blind = more, longer, _blind_ops(pieces, longer)
+            longer = self._survey(more)
+            is_moderate = longer and all(at < len(chosen) for at in longer.wild_calls)
+            if longer and is_moderate and longer.blind_ops < best.blind_ops:
+                best, chosen = longer, more
         if chosen is not calls and self._run(self.case, chosen).code:
             self._run(self.case, calls)
-            trace = trace[: len(calls)]
-        tensor_file.write(self._path("trace"), trace)
+            best = usual
+        self._store(self.case, best)
         self._note(has_trace=True)
 
     def _save_resized(self, calls: Sequence[Call]) -> None:
@@ -132,24 +148,32 @@ class Recorder:
         if self._run(self.case.resized(), calls).code:
             return
         self._note(has_resized_calls=True)
-        trace = self._trace(Pieces(self.model), calls)
-        tensor_file.write(self.folder / self.case.resized().file("trace"), trace or [])
+        if survey := self._survey(calls):
+            self._store(self.case.resized(), survey)
 
-    def _trace(self, pieces: Pieces, calls: Sequence[Call]) -> list[Call] | None:
-        """Runs the exposed copy on the reference. Returns None if it cannot."""
-        exposed, given = pieces.within_limit(pieces.start_trace(calls))
-        with files.temporary_folder() as folder:
-            paths = [(folder / name) for name in ("model", "inputs", "outputs")]
-            exposed.write(paths[0])
-            tensor_file.write(paths[1], exposed.inputs(given))
-            result = reference.run(*paths, xnnpack=self.xnnpack, custom_ops=self.custom_ops, runs=1)
-            if result.code:
-                self._note(was_killed=self.case.was_killed or reference.was_killed(result))
-                return None
-            inner = exposed.trace(tensor_file.read(paths[2]))
-        return [
-            replace(a, tensors=a.tensors | b.tensors) for a, b in zip(given, inner, strict=True)
-        ]
+    def _store(self, case: Case, survey: _Survey) -> None:
+        """Saves a trace or, if it is too large, what the reference needs to make it again."""
+        if survey.trace is not None:
+            tensor_file.write(self.folder / case.file("trace"), survey.trace)
+        elif self.custom_ops:
+            shutil.copyfile(self.custom_ops, self.folder / case.file("ops"))
+
+    def _survey(self, calls: Sequence[Call]) -> _Survey | None:
+        """Traces some calls on the reference. Returns None if it cannot."""
+        pieces = Pieces(self.model)
+        ops = Findings(pieces, Bounds(compare.EXACT))
+        wild_calls: set[int] = set()
+        whole: list[Call] | None = pieces.start_trace(calls)
+        try:
+            for step in tracing.run(pieces, calls, Reference(self.xnnpack, self.custom_ops)):
+                ops.add(step, step.trace, step.trace)
+                numbered = enumerate(step.trace, step.first_call)
+                wild_calls.update(at for at, call in numbered if not _is_moderate(call))
+                whole = _with_step(whole, step)
+        except NoReferenceError as error:
+            self._note(was_killed=self.case.was_killed or error.was_killed)
+            return None
+        return _Survey(len(ops.blind()), wild_calls, whole)
 
     def _run(self, case: Case, calls: Sequence[Call]) -> Result:
         """Saves a case's calls, and the reference's answers."""
@@ -165,12 +189,17 @@ class Recorder:
         return self.case
 
 
-def _blind_ops(pieces: Pieces, trace: Sequence[Call]) -> int:
-    ops = op_by_op.ops_of(pieces, trace, Bounds(compare.EXACT))
-    return sum(1 for op in ops if op.expected and not op.can_fail())
+def _with_step(trace: list[Call] | None, step: Step) -> list[Call] | None:
+    """A trace with one more step's tensors, or None once it is too large to store."""
+    if trace is None:
+        return None
+    first, end = step.first_call, step.first_call + len(step.trace)
+    longer = [*trace[:first], *tracing.joined(trace[first:end], step.trace), *trace[end:]]
+    size = sum(array.nbytes for call in longer for array in call.tensors.values())
+    return longer if size <= MAX_STORED_TRACE_BYTES else None
 
 
-def _is_moderate(trace: Sequence[Call]) -> bool:
-    """Whether half precision can hold a trace. Wild inputs must not overflow it."""
-    floats = (a for call in trace for a in call.tensors.values() if a.dtype.kind == "f")
+def _is_moderate(call: Call) -> bool:
+    """Whether half precision can hold a call's tensors. Wild inputs must not overflow it."""
+    floats = (array for array in call.tensors.values() if array.dtype.kind == "f")
     return all(abs(array).max(initial=0) < _LARGEST_HALF for array in floats)

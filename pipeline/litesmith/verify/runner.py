@@ -12,7 +12,7 @@ import numpy as np
 from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import PROOF_FOLDER, Latency, Outcome, Run
 from litesmith.core.targets import JNI_LIBRARY, STATIC_LIBRARY, Slice
-from litesmith.system import files
+from litesmith.system import console, files
 from litesmith.system.errors import InputError
 from litesmith.system.process import Result
 from litesmith.verify import tensor_file
@@ -26,6 +26,8 @@ XNNPACK_KERNEL = "TfLiteXNNPackDelegate"
 _SUFFIXES = {JNI_LIBRARY: "-jni", STATIC_LIBRARY: "-static"}
 _ON_CPU = re.compile(r"(?m)^cpu (\d+) ?(.*)")
 _CALL = re.compile(r"(?m)^call (\d+)")
+_FAMILY = re.compile(r"(?m)^family (\S+)")
+_CUT_CONFIG = re.compile(r"XNNPACK needs its \w+ kernels, which tailoring has cut")
 _TIMED = re.compile(r"(?m)^milliseconds ([\d.]+)")
 
 
@@ -51,6 +53,14 @@ class Runner:
     program: Path
     launcher: Launcher
     cases_folder: Path
+    progress: console.Progress = lambda done, total: None
+
+    @contextmanager
+    def showing_progress(self, case: Case) -> Iterator["Runner"]:
+        """Yields this runner, which meanwhile shows how far the proof of a case has come."""
+        with console.progress(f"Proving {case.model} on {self.launcher.cpu}") as progress:
+            progress(0, case.nodes)
+            yield replace(self, progress=progress)
 
     def execute(self, case: Case, delegate: Sequence[str] = ()) -> Result:
         """Runs a case. `delegate` is a library's name, and then its keys and values."""
@@ -80,6 +90,10 @@ class Runner:
     def outputs(self, case: Case) -> list[Call]:
         """The answers of a case that has just run."""
         return _read_answers(self.program.with_name(case.file("outputs")))
+
+    def outputs_digest(self, case: Case) -> str:
+        """A digest of those answers."""
+        return files.sha256(self.program.with_name(case.file("outputs")))
 
     def stored(self, case: Case, kind: str) -> list[Call]:
         """The calls in one of a case's files."""
@@ -158,6 +172,17 @@ def not_run(case: Case) -> Run:
 def nodes_taken_by(kernel: str, result: Result) -> int:
     """How many nodes went to the delegate whose kernel has this name."""
     return sum(map(int, re.findall(rf"(?m)^delegated (\d+) {kernel}", result.stdout)))
+
+
+def kernel_families(result: Result) -> list[str]:
+    """The families of kernels that the CPU can run, the oldest first."""
+    return _FAMILY.findall(result.stdout)
+
+
+def cut_config(result: Result) -> str:
+    """What the library said if it missed something that tailoring has cut."""
+    found = _CUT_CONFIG.search(result.stderr + result.stdout)  # An old adb has only one stream.
+    return found[0] if found else ""
 
 
 def ops_left_on_cpu(result: Result, catalog: Catalog) -> tuple[str, ...]:

@@ -157,10 +157,13 @@ def _on_backend(
     target = request.target
     libraries = [target.library, parts.PLUGIN, parts.LIBRARY]
     with runner.of_build(request.folder, target, launcher, libraries) as program:
-        runs = tuple(_run(request, case, program, backend) for case in stored)
+        runs = []
+        for case in stored:
+            with program.showing_progress(case) as shown:
+                runs.append(_run(request, case, shown, backend))
     evidence = launcher.evidence if any(run.delegated for run in runs) else "inspected"
     note = "It took no nodes." if evidence == "inspected" else ""
-    return Proof(target.name, parts.NAME, launcher.cpu, evidence, note, runs, backend)
+    return Proof(target.name, parts.NAME, launcher.cpu, evidence, note, tuple(runs), backend)
 
 
 def _run(request: Request, case: Case, program: Runner, backend: str) -> Run:

@@ -91,10 +91,10 @@ def _on_backend(
             # With no name, the library did not start, and the run has failed.
             named = _DEVICE.search(result.stdout)
             device = named[1].strip() if named else program.launcher.cpu
-            judge = Judge(
-                program, case, request.catalog, _bounds(case, precision), delegate, _KERNEL
-            )
-            runs.append(_run(judge, result, precision))
+            bounds = _bounds(case, precision)
+            with program.showing_progress(case) as shown:
+                judge = Judge(shown, case, request.catalog, bounds, delegate, _KERNEL)
+                runs.append(_run(judge, result, precision))
     evidence: Evidence = "emulated" if _SOFTWARE.search(device) else program.launcher.evidence
     if not any(run.delegated for run in runs):
         evidence = "inspected"

@@ -1,10 +1,10 @@
-"""The conformance suite: a small model for each op of the full runtime, in each of its main types.
+"""The conformance suite: a small model for each op of a runtime, in each of its main types.
 
 They are the signatures of one file, so that an emulator or a device starts the library only once.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +14,11 @@ import msgspec
 from litesmith.core.catalog import Catalog
 from litesmith.core.graph import Node
 from litesmith.core.manifest import CONFORMANCE_CHECK, Check, Conformance
-from litesmith.core.opset import RuntimeOps
+from litesmith.core.opset import RegisteredOp, RuntimeOps
 from litesmith.models import locate
 from litesmith.system import files
 from litesmith.system.errors import BuildError
+from litesmith.system.process import Result
 from litesmith.verify import compare, detector, inputs, reference, reuse, runner, tensor_file
 from litesmith.verify.bounds import Bounds
 from litesmith.verify.cases import SUITE_NUMBER, Case
@@ -53,7 +54,7 @@ class Suite:
 
     def record(self, folder: Path, earlier: Sequence[Path]) -> Case:
         """Saves the suite in a proof folder, from an `earlier` one if that has the same."""
-        key = reuse.key(files.sha256(table.FILE), self.xnnpack, *self.cases)
+        key = reuse.key(files.sha256(table.FILE), self.xnnpack, self.runtime.tailored, *self.cases)
         return reuse.take(key, earlier, folder) or reuse.stamped(self._record(folder), folder, key)
 
     @cached_property
@@ -64,21 +65,30 @@ class Suite:
         for case in table.load().case:
             for op, kinds in case.ops.items():
                 node = msgspec.structs.replace(case, op=op)
-                if not {*_ops_in(node)} <= self._testable:
-                    continue
                 for kind in kinds.split():
-                    if not self.xnnpack and table.load().needs_xnnpack(op, kind):
-                        continue
+                    # A case has the same key in every build, since its seed comes from that.
                     key = f"{op} {kind}"
                     seen[key] += 1
-                    found[key if seen[key] == 1 else f"{key} #{seen[key]}"] = node, kind
+                    if op in self._testable and self._can_run(node, kind):
+                        found[key if seen[key] == 1 else f"{key} #{seen[key]}"] = node, kind
         return found
 
+    def _can_run(self, node: NodeSpec, kind: str) -> bool:
+        """Whether the runtime has each op of a case, in all the types that the case gives it."""
+        if not self.xnnpack and table.load().needs_xnnpack(node.op, kind):
+            return False
+        for op, types in table.load().types_by_op(node, kind).items():
+            registered = self._testable.get(op)
+            if registered is None or not types <= {*(registered.types or types)}:
+                return False
+        return True
+
     @cached_property
-    def _testable(self) -> set[str]:
+    def _testable(self) -> dict[str, RegisteredOp]:
         """The runtime's ops, without any that the user has replaced with their own."""
         upstream = {name for name, kernel in self.catalog.custom.items() if not kernel.sources}
-        return self.runtime.builtin.keys() | (self.runtime.custom.keys() & upstream)
+        custom = {name: op for name, op in self.runtime.custom.items() if name in upstream}
+        return self.runtime.builtin | custom
 
     def _record(self, folder: Path) -> Case:
         generator = Generator(self.catalog)
@@ -92,16 +102,19 @@ class Suite:
         if result.code:
             raise BuildError(
                 f"{case.reference} cannot run the conformance suite:\n{result.complaint(2)}",
-                "Install the version that litesmith[verify] names.",
+                "Install the version that Litesmith requires.",
             )
         # The runner then goes on after a refusal, and every case that fails can be named.
         tensor_file.write(paths[1], [replace(call, refused=True) for call in generator.calls])
-        return msgspec.structs.replace(case, expects_xnnpack=self.xnnpack)
+        # A tailored runtime may have only ops that XNNPACK lacks.
+        expects_xnnpack = self.xnnpack and not self.runtime.tailored
+        return msgspec.structs.replace(case, expects_xnnpack=expects_xnnpack)
 
 
-def check(case: Case, program: Runner, catalog: Catalog) -> Check:
-    """Runs a recorded suite on a library."""
-    result = program.execute(case)
+def check(case: Case, program: Runner, result: Result, catalog: Catalog) -> Check:
+    """Judges a recorded suite that has just run on a library."""
+    if cut := runner.cut_config(result):
+        return Check(CONFORMANCE_CHECK, False, cut)
     if result.code:
         return Check(CONFORMANCE_CHECK, False, program.explain_failure(case, result), result.code)
     try:
@@ -143,9 +156,3 @@ def expectations(node: Node, given: Call, answer: Call) -> dict[str, Expected]:
     """What is expected of each output of a case, given the reference's answer."""
     bound = Bounds(compare.EXACT).of_node(node, given.tensors.values())
     return {name: Expected(array, bound) for name, array in answer.tensors.items()}
-
-
-def _ops_in(node: NodeSpec) -> Iterator[str]:
-    yield node.op
-    for inner in (*node.before, *node.subgraphs.values()):
-        yield from _ops_in(inner)

@@ -1,11 +1,9 @@
 """Makes a model of the suite's cases, each a signature, with the reference's schema bindings."""
 
 import struct
-from collections.abc import Sequence
 from typing import Any
 
 import flatbuffers
-import msgspec
 import numpy as np
 from flatbuffers import flexbuffers
 
@@ -113,14 +111,11 @@ class _Graph:
         return np.asarray(values).astype(kind)
 
     def _add_node(self, node: NodeSpec) -> None:
-        read, written = _expanded(node.inputs), _expanded(node.outputs or ())
-        if node.outputs is None:
-            written = [TensorSpec(next(spec.shape for spec in read if spec.shape))]
         operator = self._schema.OperatorT(
             self._generator.code(node.op),
-            [self._input(spec) for spec in read],
-            [self._output(spec) for spec in written],
-            intermediates=[self._tensor(spec) for spec in _expanded(node.intermediates)],
+            [self._input(spec) for spec in node.read()],
+            [self._output(spec) for spec in node.written()],
+            intermediates=[self._tensor(spec) for spec in table.expanded(node.intermediates)],
         )
         for name, fields in node.options.items():
             options = getattr(self._schema, f"{name}T")(**fields, **self._subgraphs(node))
@@ -189,15 +184,8 @@ class _Graph:
         )
 
     def _encoding(self, spec: TensorSpec) -> Encoding:
-        kind = spec.type or self._kind
-        encoding = table.load().roles[spec.role].get(kind, Encoding())
-        return msgspec.structs.replace(encoding, type=encoding.type or kind)
+        return table.load().encoding(spec, self._kind)
 
 
 def _is_constant(spec: TensorSpec) -> bool:
     return spec.constant or spec.values is not None
-
-
-def _expanded(specs: Sequence[tuple[int, ...] | TensorSpec]) -> list[TensorSpec]:
-    whole = (spec if isinstance(spec, TensorSpec) else TensorSpec(spec) for spec in specs)
-    return [spec for spec in whole for _ in range(spec.times)]

@@ -1,7 +1,10 @@
 """The conformance suite's cases, from `toolchains/conformance.toml`, which describes each key."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
+
+import msgspec
 
 from litesmith.system import documents, resources
 from litesmith.system.documents import Record
@@ -46,6 +49,14 @@ class NodeSpec(Record, frozen=True):
     subgraphs: dict[str, "NodeSpec"] = {}
     before: tuple["NodeSpec", ...] = ()
 
+    def read(self) -> list[TensorSpec]:
+        return expanded(self.inputs)
+
+    def written(self) -> list[TensorSpec]:
+        if self.outputs is None:
+            return [TensorSpec(next(spec.shape for spec in self.read() if spec.shape))]
+        return expanded(self.outputs)
+
 
 class CaseSpec(NodeSpec, frozen=True):
     """A node that is tested for each of some ops, in each of their types."""
@@ -63,7 +74,34 @@ class Table(Record, frozen=True):
     def needs_xnnpack(self, op: str, kind: str) -> bool:
         return not {op, kind, f"{op} {kind}"}.isdisjoint(self.only_xnnpack)
 
+    def encoding(self, spec: TensorSpec, kind: str) -> Encoding:
+        """How a tensor is stored in a case of some type."""
+        kind = spec.type or kind
+        encoding = self.roles[spec.role].get(kind, Encoding())
+        return msgspec.structs.replace(encoding, type=encoding.type or kind)
+
+    def types_by_op(self, node: NodeSpec, kind: str) -> dict[str, set[str]]:
+        """The types of the tensors that each op of a case reads or writes."""
+        found: dict[str, set[str]] = {}
+        named: dict[str, TensorSpec] = {}
+        for each in (*node.before, node):
+            types = found.setdefault(each.op, set())
+            for spec in (*each.read(), *each.written()):
+                first = named.setdefault(spec.name, spec) if spec.name else spec
+                if not spec.absent:
+                    types.add(self.encoding(first, kind).type)
+            for body in each.subgraphs.values():
+                for op, more in self.types_by_op(body, kind).items():
+                    found.setdefault(op, set()).update(more)
+        return found
+
 
 @cache
 def load() -> Table:
     return documents.read_data(FILE, Table)
+
+
+def expanded(specs: Sequence[tuple[int, ...] | TensorSpec]) -> list[TensorSpec]:
+    """One whole entry for each of the tensors that a list stands for."""
+    whole = (spec if isinstance(spec, TensorSpec) else TensorSpec(spec) for spec in specs)
+    return [spec for spec in whole for _ in range(spec.times)]
