@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+import filelock
 import psutil
 import pytest
 
@@ -17,7 +18,7 @@ from litesmith.compile import ninja, sizes
 from litesmith.core import manifest, targets
 from litesmith.stages import prove
 from litesmith.system import eviction, resources
-from litesmith.system.cache import Cache
+from litesmith.system.cache import OWN_FOLDER, Cache
 from tests.support import builds, graphs, sources
 
 COMMAND = [sys.executable, "-m", "litesmith", "build", "--model", resources.EXAMPLE_MODEL]
@@ -27,7 +28,7 @@ COMMAND = [sys.executable, "-m", "litesmith", "build", "--model", resources.EXAM
 def copied_cache(example, tmp_path_factory):
     """What the example's build uses, where tests that run meanwhile neither see nor change it."""
     folder = tmp_path_factory.mktemp("copied")
-    shared, own, began = Cache.default(), Cache(folder / "cache"), time.time()
+    shared, own, began = Cache.default(), Cache(folder / OWN_FOLDER), time.time()
     builds.build(folder / "warm", resources.EXAMPLE_MODEL)
     with shared.locked():
         for entry in eviction.entries(shared):
@@ -44,7 +45,7 @@ def copied_cache(example, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_cache(copied_cache, monkeypatch):
-    monkeypatch.setenv("LITESMITH_CACHE", str(copied_cache.root))
+    monkeypatch.setenv("LITESMITH_CACHE", str(copied_cache.root.parent))
     return copied_cache
 
 
@@ -82,7 +83,33 @@ def same_library(out, example):
 
 def test_a_second_build_compiles_nothing(cli, example):
     result = cli("build", "--model", resources.EXAMPLE_MODEL)
-    assert (result.code, result.err) == (0, "")
+    assert (result.code, "Compiling" in result.err) == (0, False)
+
+
+@pytest.mark.parametrize("pattern", ["objects/*/kernel_util-*.o", "objects/*/link-*/*.so"])
+def test_damage_that_keeps_a_files_size_is_noticed_and_mended(example, own_cache, pattern):
+    if not (paths := [*own_cache.root.glob(pattern)]):
+        pytest.skip("libraries have another suffix here")
+    for path in paths:
+        path.write_bytes(path.read_bytes().replace(b"kernel_util.cc", b"kernel_util.xx"))
+    builds.build("dist", resources.EXAMPLE_MODEL)
+    assert same_library("dist", example)
+
+
+def test_a_build_that_has_to_wait_does_so_once(own_cache, monkeypatch):
+    taken, acquire = [], filelock.BaseFileLock.acquire
+
+    def counting(lock, **options):
+        if lock.lock_file == str(own_cache.root / "lock") and not lock.is_locked:
+            taken.append(options)
+            if len(taken) % 2 and options:  # Another build has it whenever this one first asks.
+                raise filelock.Timeout(lock.lock_file)
+        return acquire(lock, **options)
+
+    monkeypatch.setattr(filelock.BaseFileLock, "acquire", counting)
+    own_cache.area("running").joinpath("limit").unlink(missing_ok=True)  # So it tries to prune.
+    builds.build("dist", resources.EXAMPLE_MODEL)
+    assert taken.count({}) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only the Linux linker prints a map")
@@ -160,7 +187,7 @@ KINDS = (
     "sources/pristine-*/.receipt.json",
     "sources/xnnpack-*/LICENSE",
     "sources/tensorflow-*/tensorflow/lite/c/*.h",
-    "sources/*.seal",
+    "sources/*.sums",
     "sources/*.headers",
     "generated/*.json",
     "generated/*/inputs",
@@ -182,8 +209,9 @@ def test_damage_to_any_one_file_is_noticed_and_mended(example, own_cache, source
         path = chance.choice(sorted(filter(Path.is_file, own_cache.root.glob(pattern))))
         content = path.read_bytes()
         path.unlink()
-        if (kept := chance.choice([None, 0, len(content) // 2])) is not None:
-            path.write_bytes(content[:kept])
+        half = content[: len(content) // 2]
+        if (damaged := chance.choice([None, b"", half, half.ljust(len(content))])) is not None:
+            path.write_bytes(damaged)
         assert shipped(builds.build("dist", resources.EXAMPLE_MODEL)) == shipped(example), path
 
 
@@ -226,4 +254,4 @@ def test_many_builds_stay_under_the_limit_and_pruning_meanwhile_breaks_none(
 
     monkeypatch.setattr(prove, "check", clearing_first)
     assert cli("build", "--model", models[-1]).code == 0
-    assert cli("build", "--model", models[-1]).err == ""  # Nothing had to be compiled.
+    assert "Compiling" not in cli("build", "--model", models[-1]).err

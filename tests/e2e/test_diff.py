@@ -58,3 +58,17 @@ def test_a_package_is_the_same_as_its_build(cli, example):
     assert cli("package", "c").code == 0
     result = cli("diff", example, next(Path("dist/packages").iterdir()), "--check")
     assert (result.code, result.out) == (0, f"{example.name}: no difference\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (resources.EXAMPLE_MODEL.read_bytes(), "is a model, and not a"),
+        (b"\x89PNG\0", "not a build"),
+    ],
+    ids=["model", "picture"],
+)
+def test_what_is_no_build_is_called_what_it_is(cli, example, content, message):
+    Path("file.bytes").write_bytes(content)
+    result = cli("diff", "file.bytes", example)
+    assert (result.code, message in result.err) == (2, True)

@@ -66,12 +66,13 @@ def test_each_header_compiles_alone(example, driver, language):
         )
 
 
-def test_an_op_file_gives_the_same_library_but_proves_nothing(cli, example):
+def test_an_op_file_gives_the_same_library_and_the_suite_proves_it(cli, example):
     cli("inspect", EXAMPLE, "--write-ops", "ops.toml")
     built = builds.build("private", flags=["--ops", "ops.toml"])
     assert builds.library(built).read_bytes() == builds.library(example).read_bytes()
-    assert manifest.read(built).evidence == "inspected"
-    assert cli("verify", "--out", "private", "--require-run").code == 1
+    assert (manifest.read(built).evidence, builds.outcomes(built)) == ("ran", set())
+    assert manifest.read(built).has_passed_conformance()
+    assert cli("verify", "--out", "private", "--require-run").code == 0
 
 
 def test_unused_op_codes_change_nothing_and_the_model_loads(example):
@@ -115,10 +116,13 @@ def test_without_xnnpack_it_is_smaller_and_still_agrees(example):
     }
 
 
-def test_without_the_reference_models_run_and_nothing_is_called_compared(monkeypatch):
+def test_without_the_reference_models_run_and_nothing_is_called_compared(cli, example, monkeypatch):
     monkeypatch.setattr(reference, "name", lambda: None)
-    built = builds.build("dist", EXAMPLE)
-    assert (manifest.read(built).evidence, builds.outcomes(built)) == ("ran", {"not compared"})
+    result, built = cli("build", "--model", EXAMPLE), Path("dist", example.name)
+    assert result.out.splitlines()[-1].startswith("Not proved: nothing was compared")
+    stored = manifest.read(built)
+    assert {stored.evidence, *(proof.evidence for proof in stored.proofs)} == {"inspected"}
+    assert builds.outcomes(built) == {"not compared"}
 
 
 def test_a_mismatch_fails_the_build_and_keeps_the_last_good_one(cli, example, monkeypatch):

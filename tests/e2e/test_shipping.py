@@ -36,9 +36,28 @@ def test_a_model_that_cannot_be_read_hides_no_other(cli, example):
     Path("models/cut.tflite").write_bytes(EXAMPLE.read_bytes()[:900])
     graphs.one_op("TANH").save(Path("models/new.tflite"))
     Path("litesmith.toml").write_text('models = ["absent", "models"]\nops = ["absent.toml"]')
-    result = cli("package", "c")
+    result = cli("verify")
     assert (result.code, "new.tflite: It needs TANH" in result.err) == (1, True), result.err
     assert result.err.count("not checked against it") == 3
+
+
+@pytest.mark.parametrize("command", ["package c", "release check --dry-run"])
+@pytest.mark.parametrize("setting", ['models = ["modles"]', 'ops = ["opps.toml"]'])
+def test_a_misspelt_path_stops_a_package(cli, example, command, setting):
+    builds.copy(example, Path("dist"))
+    Path("litesmith.toml").write_text(SETTINGS + setting)
+    builds.tag()
+    result = cli(*command.split())
+    assert (result.code, "were not made from that name" in result.err) == (2, True), result.err
+
+
+def test_a_machine_that_lacks_the_builds_own_models_can_still_pack(cli):
+    Path("private.tflite").write_bytes(EXAMPLE.read_bytes())
+    Path("litesmith.toml").write_text('models = ["private.tflite"]')
+    assert cli("build").code == 0
+    Path("private.tflite").unlink()
+    result = cli("package", "c")
+    assert (result.code, "not checked against it" in result.err) == (0, True)
 
 
 def test_a_build_that_does_not_keep_todays_tensors_is_refused(cli, example):
@@ -181,7 +200,7 @@ def test_in_github_actions_a_build_has_groups_and_a_summary(cli, example, monkey
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
     lines = cli("build", "--model", EXAMPLE).err.splitlines()
-    assert lines == [
+    assert [line for line in lines if line.startswith("::")] == [
         line
         for step in ("Compiling", "Proving")
         for line in (f"::group::{step} {example.name}", "::endgroup::")

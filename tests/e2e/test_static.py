@@ -125,7 +125,7 @@ def test_a_windows_program_classifies_the_photo(need, models):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["windows-x86_64", "macos-arm64"])
+@pytest.mark.parametrize("name", ["windows-x86_64", "macos-arm64", "macos-x86_64"])
 def test_a_cxx_program_links_it_on_another_system(need, name):
     built, prefix = unpacked("dist", resources.EXAMPLE_MODEL, name)
     public = {each for each in visible(built) if not each.startswith("litesmith_private_")}

@@ -149,9 +149,8 @@ def _build_faults(settings: Settings, builds: Builds) -> Iterator[str]:
                 yield f"{name} lacks the {delegate} delegate: build it with --release."
         if not settings.needs_evidence(name):
             continue
-        if manifest.is_at_least(built.evidence, required):
-            yield from prove.not_compared(built.proofs)
-        else:
+        yield from prove.not_compared(built.proofs)
+        if not manifest.is_at_least(built.evidence, required):
             yield f"{name} is {built.evidence}, and release.evidence is {required}."
     if any(built.ops.tailored for built in builds.values()):
         for name in settings.release.packages:

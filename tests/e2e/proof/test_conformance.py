@@ -1,4 +1,4 @@
-"""The full runtime's conformance suite."""
+"""The conformance suite."""
 
 import dataclasses
 import sys
@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.core import catalog, manifest
+from litesmith.core import catalog, manifest, targets
 from litesmith.models import kernel_types, locate
+from litesmith.system import resources
 from litesmith.verify import cases, compare, conformance, inputs, tensor_file
-from tests.support import builds, refused_types
+from tests.support import builds, faults, refused_types
 
 IGNORE_THEIR_VALUES = {"RANK", "SHAPE", "ZEROS_LIKE"}
 
@@ -27,8 +28,30 @@ def test_a_full_build_passes_it_on_every_cpu_and_names_what_it_leaves_out(full):
     assert {"float32", "int8", "uint8", "int16", "hybrid"} <= set(covered["CONV_2D"])
 
 
-def test_a_tailored_build_has_none(example):
-    assert (manifest.read(example).conformance, cases.suite(example / "proof")) == (None, None)
+def test_a_tailored_build_has_the_cases_of_its_own_ops_and_types(example):
+    built = manifest.read(example)
+    assert built.conformance.covered == dict.fromkeys(built.ops.builtin, ("int8",))
+    assert built.has_passed_conformance()
+
+
+@pytest.mark.skipif(targets.host().name != "linux-x86_64", reason="it names x86 kernels")
+def test_it_runs_each_family_of_kernels_that_qemu_has_and_names_the_others(need, example):
+    need("qemu-x86_64")
+    built = manifest.read(example)
+    ran = {family for proof in built.proofs for family in proof.kernel_families}
+    unrun = {*built.unrun_kernels[built.target]}
+    assert {"baseline", "sse4.1", "avx", "avx2"} <= ran
+    assert ran ^ unrun == {*built.kernel_families[built.target]}
+    assert len(unrun & {"avxvnni", "avx512", "avx512vnni", "amx"}) >= 3  # A CPU gets only one.
+
+
+@pytest.mark.skipif(targets.host().name != "linux-x86_64", reason="it changes an x86 kernel")
+def test_a_fault_in_a_family_that_runs_no_model_fails_the_build(cli, need, monkeypatch):
+    need("qemu-x86_64")
+    name = "qs8-qc8w-gemm-1x4c8-minmax-fp32-sse41-ld64.c"
+    faults.seed(monkeypatch, name, "scalar.output_zero_point)", "scalar.output_zero_point + 3)")
+    result = cli("build", "--model", resources.EXAMPLE_MODEL)
+    assert (result.code, "on qemu Nehalem, 1 of 6 cases differ" in result.err) == (1, True)
 
 
 def test_each_case_would_reject_zeros_and_the_outputs_of_another_input(full):

@@ -52,6 +52,8 @@ def test_an_accepted_difference_is_shown_and_never_agrees(cli, monkeypatch):
 
     def skewed(model, inputs, outputs, **options):
         result, calls = run(model, inputs, outputs, **options), tensor_file.read(outputs)
+        if model.name == "0.tflite":  # The conformance suite cannot be accepted.
+            return result
         skew = [{name: array ^ np.int8(4) for name, array in c.tensors.items()} for c in calls]
         tensor_file.write(outputs, [*map(tensor_file.Call, (c.signature for c in calls), skew)])
         return result
@@ -61,8 +63,12 @@ def test_an_accepted_difference_is_shown_and_never_agrees(cli, monkeypatch):
     Path("litesmith.toml").write_text(
         '[[proof]]\nmodel = "digits.tflite"\naccept-difference = "Seen."'
     )
-    built = builds.build("dist", EXAMPLE, flags=["--require-run"])
-    assert builds.outcomes(built) == {"not compared"}
+    assert "no output was compared" in cli("build", "--model", EXAMPLE, "--require-run").err
+    built = builds.build("dist", EXAMPLE)
+    assert (builds.outcomes(built), manifest.read(built).evidence) == (
+        {"not compared"},
+        "inspected",
+    )
     assert f"- `digits.tflite` on {built.name}: Seen." in notes.text("", [], [manifest.read(built)])
 
 

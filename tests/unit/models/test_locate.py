@@ -1,4 +1,7 @@
+import shutil
+import subprocess
 import sys
+import sysconfig
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -90,3 +93,32 @@ def test_the_weights_of_a_model_over_2_gb_are_not_read(cli):
     Path("huge.tflite").unlink()
     assert code == 0
     assert peak < 50_000_000
+
+
+def litertlm(*sections):
+    """A bundle from LiteRT-LM's own builder, with a section for each kind and file."""
+    words = [
+        word
+        for kind, path in sections
+        for word in (kind, "--path", path, "--model_type", "embedder")
+    ]
+    builder = shutil.which("litert-lm-builder", path=sysconfig.get_path("scripts"))
+    subprocess.run([builder, *words, "output", "--path", "llm.litertlm"], check=True)
+    return Path("llm.litertlm")
+
+
+def test_a_litertlm_bundle_gives_its_models_and_says_when_it_is_cut_off():
+    other = graphs.one_op("NEG").save(Path("b.bin"))
+    bundle = litertlm(("tflite_model", MODEL.save(Path("a.bin"))), ("tflite_model", other))
+    models = locate.load(["*.litertlm"], catalog.pinned())
+    assert [bytes(model.data) for model in models] == [MODEL.bytes(), other.read_bytes()]
+    assert Path(models[1].path) == bundle / "section-1.tflite"
+    Path("cut.litertlm").write_bytes(bundle.read_bytes()[:20_000])
+    with pytest.raises(InputError, match="is cut off"):
+        found("cut.litertlm")
+
+
+def test_a_litertlm_bundle_with_weights_of_its_own_is_refused():
+    model = MODEL.save(Path("a.bin"))
+    with pytest.raises(InputError, match="keeps its weights apart"):
+        found(litertlm(("tflite_model", model), ("tflite_weights", model)))

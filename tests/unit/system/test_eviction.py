@@ -39,13 +39,13 @@ def test_what_a_running_command_has_used_stays(cli, empty_cache):
     assert not used.exists()
 
 
-def test_a_seal_notices_a_file_that_is_lost_or_cut(tmp_path):
+def test_a_seal_notices_a_file_that_is_lost_or_changed(tmp_path):
     folder = tmp_path / "tree"
     files.put(folder / "deep/file", b"text")
     assert not seals.is_intact(folder)
     seals.seal(folder)
     assert seals.is_intact(folder)
-    (folder / "deep/file").write_bytes(b"te")
+    (folder / "deep/file").write_bytes(b"test")
     assert not seals.is_intact(folder)
     (folder / "deep/file").unlink()
     assert not seals.is_intact(folder)
