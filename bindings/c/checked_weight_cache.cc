@@ -1,50 +1,34 @@
 // XNNPACK's weight cache trusts whatever file it is given. So here the file is named after all that it
 // depends on, has a checksum beside it, and is built under a temporary name.
-#include <unistd.h>
+#include <fcntl.h>
+#include <utime.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdio>
 #include <cstring>
+#include <optional>
 #include <string>
-#ifndef _WIN32
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <sys/mman.h>
 #endif
 
+#include "cache_folder.h"
+#include "checksum.h"
 #include "litesmith/weight_cache.h"
 #include "src/xnnpack/hardware-config.h"
 #include "tensorflow/lite/c/c_api_internal.h"
+#include "tensorflow/lite/delegates/xnnpack/weight_cache.h"
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 #include "this_build.h"
 
 namespace {
 
+using litesmith::Checksum;
+using tflite::xnnpack::FileDescriptor;
+
 constexpr size_t kChunk = 1 << 18;
-
-// Notices changes and damage, at the speed of memory. It is no defence against a forger.
-class Checksum {
- public:
-  [[gnu::noinline]] void Add(const void* data, size_t size) {
-    const char* bytes = static_cast<const char*>(data);
-    uint64_t lanes[4] = {value_, size, 1, 2}, words[4];
-    for (; size >= sizeof words; bytes += sizeof words, size -= sizeof words) {
-      std::memcpy(words, bytes, sizeof words);
-#pragma unroll
-      for (int at = 0; at < 4; ++at) lanes[at] = Mixed(lanes[at], words[at]);
-    }
-    for (const uint64_t lane : lanes) value_ = Mixed(value_, lane);
-    for (; size; --size) value_ = Mixed(value_, *bytes++);
-  }
-
-  uint64_t value() const { return value_; }
-
- private:
-  [[gnu::always_inline]] static uint64_t Mixed(uint64_t state, uint64_t word) {
-    return std::rotl((state ^ word) * 0x9e3779b97f4a7c15, 29);
-  }
-
-  uint64_t value_ = 0;
-};
 
 uint64_t KeyOf(const tflite::Allocation& model) {
   Checksum sum;
@@ -76,35 +60,70 @@ uint64_t ChecksumOf(const std::string& path) {
   return sum.value();
 }
 
-bool IsSound(const std::string& path) {
-  uint64_t stored = 0;
-  if (std::FILE* file = std::fopen((path + ".sum").c_str(), "rb")) {
-    if (!std::fread(&stored, sizeof stored, 1, file)) stored = 0;
-    std::fclose(file);
-  }
-  return stored && stored == ChecksumOf(path);
+#ifdef _WIN32
+// The folder's name is in the code page that `open` takes.
+litesmith::NativePath Native(const std::string& path) {
+  std::wstring wide(path.size(), L'\0');
+  wide.resize(MultiByteToWideChar(CP_ACP, 0, path.data(), path.size(), wide.data(), wide.size()));
+  return wide;
 }
-
-bool Write(const std::string& path, const void* data, size_t size) {
-  std::FILE* file = std::fopen(path.c_str(), "wb");
-  if (!file) return false;
-  std::fwrite(data, 1, size, file);
-  return std::fclose(file) == 0;
-}
-
-std::string Hexadecimal(unsigned long long number) {
-  char text[17];
-  std::snprintf(text, sizeof text, "%llx", number);
-  return text;
-}
+#else
+const litesmith::NativePath& Native(const std::string& path) { return path; }
+#endif
 
 }  // namespace
 
 struct TfLiteSmithWeightCache {
-  std::string path;
+  std::string folder, name, path, sum_path;
   std::string temporary;  // Empty unless a file is being built.
-  bool is_complete = false;
+  bool is_applied = false;
+  std::optional<tflite::xnnpack::MMapWeightCacheProvider> provider{std::in_place};
   TfLiteDelegate* delegate;
+
+  std::string InFolder(const std::string& file) const {
+    return std::string(folder).append("/").append(file);
+  }
+
+  bool Load() {
+    uint64_t stored = 0;
+    if (!FileDescriptor::Open(sum_path.c_str(), O_RDONLY).Read(&stored, sizeof stored)) return false;
+    if (!stored || stored != ChecksumOf(path) || !provider->Load(path)) return false;
+    utime(sum_path.c_str(), nullptr);  // Marks it as used.
+    return true;
+  }
+
+  bool StartBuild() {
+    const std::string fresh = InFolder(litesmith::TemporaryFileName());
+    FileDescriptor file = FileDescriptor::Open(fresh.c_str(), O_CREAT | O_EXCL | O_RDWR, 0644);
+    if (!file.IsValid()) return false;
+    temporary = fresh;
+    if (provider->StartBuild(temporary.c_str(), std::move(file))) return true;
+    provider.reset();
+    Discard();
+    return false;
+  }
+
+  // The delegate stops the build if a write fails.
+  bool IsBuilt() const {
+    return is_applied && !temporary.empty() && provider && provider->CanStartBuildStep();
+  }
+
+  void Publish() {
+    const uint64_t checksum = ChecksumOf(temporary);
+#ifdef _WIN32
+    // It renames no file over another, or while it is open. So this succeeds as the cache is closed.
+    std::remove(path.c_str());
+#endif
+    if (std::rename(temporary.c_str(), path.c_str()) != 0) return;
+    temporary.clear();
+    // Without its checksum, the file is only built again.
+    (void)FileDescriptor::Open(sum_path.c_str(), O_CREAT | O_WRONLY | O_TRUNC, 0644)
+        .Write(&checksum, sizeof checksum);
+  }
+
+  void Discard() {
+    if (!temporary.empty() && std::remove(temporary.c_str()) == 0) temporary.clear();
+  }
 };
 
 TfLiteSmithWeightCache* TfLiteSmithWeightCacheOpen(const TfLiteModel* model, const char* folder,
@@ -112,42 +131,40 @@ TfLiteSmithWeightCache* TfLiteSmithWeightCacheOpen(const TfLiteModel* model, con
   auto* cache = new TfLiteSmithWeightCache;
   TfLiteXNNPackDelegateOptions options = TfLiteXNNPackDelegateOptionsDefault();
   options.num_threads = threads;
-  if (const tflite::Allocation* bytes = model->impl->allocation()) {
-    cache->path.append(folder).append("/").append(Hexadecimal(KeyOf(*bytes))).append(".xnnpack");
-    const uint64_t unique = static_cast<uint64_t>(getpid()) << 40 ^ reinterpret_cast<uintptr_t>(cache);
-    const std::string temporary = cache->path + "." + Hexadecimal(unique);
-    if (IsSound(cache->path)) {
-      options.weight_cache_file_path = cache->path.c_str();
-    } else if (Write(temporary, "", 0)) {
-      cache->temporary = temporary;
-      options.weight_cache_file_path = cache->temporary.c_str();
-    }
+  const tflite::Allocation* bytes = model && model->impl ? model->impl->allocation() : nullptr;
+  // A file is checked against the kernels, which XNNPACK has to have chosen.
+  if (bytes && folder && *folder && xnn_initialize(nullptr) == xnn_status_success) {
+    cache->folder = folder;
+    cache->name = litesmith::CacheFileName(KeyOf(*bytes), ".xnnpack");
+    cache->path = cache->InFolder(cache->name);
+    cache->sum_path.append(cache->path).append(".sum");
+    litesmith::TrimCacheFolder(Native(cache->folder), cache->name);
+    if (cache->Load() || cache->StartBuild()) options.weight_cache_provider = &*cache->provider;
   }
   cache->delegate = TfLiteXNNPackDelegateCreate(&options);
   return cache;
 }
 
 TfLiteDelegate* TfLiteSmithWeightCacheDelegate(TfLiteSmithWeightCache* cache) {
-  return cache->delegate;
+  return cache ? cache->delegate : nullptr;
 }
 
 void TfLiteSmithWeightCacheSave(TfLiteSmithWeightCache* cache) {
-  if (cache->temporary.empty()) return;
-  cache->is_complete = true;
-  const uint64_t checksum = ChecksumOf(cache->temporary);
-#ifdef _WIN32
-  // It renames no file over another, or while it is open. So this succeeds as the cache is closed.
-  std::remove(cache->path.c_str());
-#endif
-  if (std::rename(cache->temporary.c_str(), cache->path.c_str()) != 0) return;
-  cache->temporary.clear();
-  Write(cache->path + ".sum", &checksum, sizeof checksum);
+  if (!cache) return;
+  cache->is_applied = true;
+  if (cache->IsBuilt()) {
+    cache->Publish();
+  } else {
+    cache->Discard();
+  }
 }
 
 void TfLiteSmithWeightCacheClose(TfLiteSmithWeightCache* cache) {
   if (!cache) return;
   TfLiteXNNPackDelegateDelete(cache->delegate);
-  if (cache->is_complete) TfLiteSmithWeightCacheSave(cache);
-  if (!cache->temporary.empty()) std::remove(cache->temporary.c_str());
+  const bool is_built = cache->IsBuilt();
+  cache->provider.reset();  // Closes the file.
+  if (is_built) cache->Publish();
+  cache->Discard();
   delete cache;
 }

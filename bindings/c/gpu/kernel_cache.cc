@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <random>
 #include <string>
 #include <string_view>
 
+#include "../cache_folder.h"
 #include "tensorflow/compiler/mlir/lite/allocation.h"
 #include "tensorflow/lite/core/c/common.h"
 
@@ -42,7 +42,7 @@ fs::path File(const std::string& folder, std::string key, TfLiteContext* context
     key += tensor.name ? tensor.name : "";
     if (tensor.allocation) key += std::to_string(tensor.data.raw - static_cast<const char*>(whole->base()));
   }
-  return fs::path(std::u8string(folder.begin(), folder.end())) / ("gpu-" + std::to_string(Hash(key)));
+  return fs::path(std::u8string(folder.begin(), folder.end())) / CacheFileName(Hash(key), ".gpu");
 }
 
 }  // namespace
@@ -62,8 +62,13 @@ std::string Unsealed(std::string_view sealed) {
 
 std::string LoadKernels(const std::string& folder, const std::string& key, TfLiteContext* context,
                         const TfLiteDelegateParams* nodes) {
-  std::ifstream file(File(folder, key, context, nodes), std::ios::binary | std::ios::ate);
+  const fs::path path = File(folder, key, context, nodes);
+  if (path.empty()) return "";
+  TrimCacheFolder(path.parent_path().native(), path.filename().string());
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (!file) return "";
+  std::error_code ignored;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);  // Marks it as used.
   std::string sealed(file.tellg(), '\0');
   file.seekg(0).read(sealed.data(), sealed.size());
   return Unsealed(sealed);
@@ -73,12 +78,15 @@ std::string LoadKernels(const std::string& folder, const std::string& key, TfLit
 void SaveKernels(const std::string& folder, const std::string& key, TfLiteContext* context,
                  const TfLiteDelegateParams* nodes, std::string_view data) {
   const fs::path path = File(folder, key, context, nodes);
-  if (path.empty()) return;
-  const fs::path temporary = fs::path(path) += "." + std::to_string(std::random_device()());
+  const std::string sealed = Sealed(data);
+  if (path.empty() || !FitsFileSizeLimit(sealed.size())) return;
+  const fs::path temporary = path.parent_path() / TemporaryFileName();
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
-  std::ofstream(temporary, std::ios::binary) << Sealed(data);
-  fs::rename(temporary, path, ignored);
+  std::ofstream file(temporary, std::ios::binary);
+  file << sealed;
+  file.close();
+  if (file) fs::rename(temporary, path, ignored);
   fs::remove(temporary, ignored);
 }
 

@@ -9,7 +9,8 @@
 //   TfLiteInterpreterDelete(interpreter);
 //   TfLiteSmithWeightCacheClose(cache);
 //
-// A file is used only if it was made for the same model, library and CPU, and is undamaged.
+// A file is used only if it was made for the same model, library and CPU, and is undamaged. The folder
+// may hold other files. Of the cache's own, the least recently used are deleted beyond 1 GiB.
 #ifndef LITESMITH_WEIGHT_CACHE_H_
 #define LITESMITH_WEIGHT_CACHE_H_
 
@@ -21,7 +22,8 @@ extern "C" {
 
 typedef struct TfLiteSmithWeightCache TfLiteSmithWeightCache;
 
-// Never returns null. If the folder cannot be written to, the delegate works without a cache.
+// Never returns null. If the model or the folder is null, or the file cannot be written to its end,
+// the delegate works without a cache. The other functions do nothing with a null cache.
 TfLiteSmithWeightCache* TfLiteSmithWeightCacheOpen(const TfLiteModel* model, const char* folder,
                                                    int threads);
 // XNNPACK, for one interpreter of that model. The cache owns it.
