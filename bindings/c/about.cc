@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <string>
 
+#include "guards.h"
 #include "tensorflow/lite/schema/schema_utils.h"
 #include "this_build.h"
 
@@ -55,7 +56,8 @@ void CheckModel(const void* data, size_t size, Reasons& reasons) {
   // The weights of a model over 2 GB come after its flatbuffer.
   flatbuffers::Verifier verifier(static_cast<const uint8_t*>(data),
                                  std::min<size_t>(size, FLATBUFFERS_MAX_BUFFER_SIZE - 1));
-  const tflite::Model* model = tflite::VerifyModelBuffer(verifier) ? tflite::GetModel(data) : nullptr;
+  const bool is_sound = data && guards::IsSize(size) && tflite::VerifyModelBuffer(verifier);
+  const tflite::Model* model = is_sound ? tflite::GetModel(data) : nullptr;
   if (!model || !model->subgraphs()) return reasons.Add("It is damaged, or is not a model.");
   const auto* codes = model->operator_codes();
   for (const tflite::SubGraph* graph : *model->subgraphs()) {
@@ -83,6 +85,9 @@ int TfLiteSmithCheckModel(const void* model, size_t size, char* reasons, size_t 
   litesmith::Reasons found;
   if (const char* cpu = litesmith::UnmetCpu()) found.Add("This runtime needs %s or newer.", cpu);
   litesmith::CheckModel(model, size, found);
-  std::snprintf(reasons, capacity, "%s", found.text.c_str() + 1);
+  if (reasons && litesmith::guards::IsSize(capacity)) {
+    // Some C libraries refuse a capacity above INT_MAX.
+    std::snprintf(reasons, std::min(capacity, found.text.size()), "%s", found.text.c_str() + 1);
+  }
   return found.count;
 }

@@ -98,5 +98,6 @@ TfLiteStatus Keep(tflite::Subgraph& graph, int index) {
 }  // namespace litesmith
 
 TfLiteStatus TfLiteSmithInterpreterKeepTensor(TfLiteInterpreter* interpreter, int index) {
+  if (!interpreter) return kTfLiteError;
   return litesmith::Keep(interpreter->impl->primary_subgraph(), index);
 }

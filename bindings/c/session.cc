@@ -10,12 +10,15 @@
 #include <string>
 #include <vector>
 
+#include "guards.h"
 #include "tensorflow/lite/c/c_api_internal.h"
 #include "tensorflow/lite/core/create_op_resolver.h"
 #include "tensorflow/lite/core/interpreter.h"
 #include "tensorflow/lite/core/interpreter_builder.h"
 #include "tensorflow/lite/core/model_builder.h"
 #include "tensorflow/lite/interpreter_options.h"
+
+namespace guards = litesmith::guards;
 
 namespace {
 
@@ -65,11 +68,40 @@ namespace litesmith {
 
 TfLiteStatus Keep(tflite::Subgraph& graph, int index);  // In kept_tensors.cc.
 
+// Whether there is a session, and it did not fail.
+static bool Works(TfLiteSmithSession* session) { return session && session->interpreter; }
+
+// Null unless the session works, and has such a graph.
+static tflite::Subgraph* Graph(TfLiteSmithSession* session, int subgraph) {
+  if (!Works(session)) return nullptr;
+  tflite::Subgraph* graph = session->interpreter->subgraph(subgraph);
+  if (!graph) TF_LITE_REPORT_ERROR(&session->reporter, "There is no subgraph %d.", subgraph);
+  return graph;
+}
+
+static bool IsSide(int side) { return side == kTfLiteSmithInputs || side == kTfLiteSmithOutputs; }
+
+static bool AreOps(const TfLiteSmithCustomOp* ops, int count) {
+  if (!guards::IsArraySize(count) || (count && !ops)) return false;
+  for (const TfLiteSmithCustomOp* op = ops; op != ops + count; ++op) {
+    if (!op->name || !op->registration) return false;
+    if (!guards::AreVersions(op->min_version, op->max_version)) return false;
+  }
+  return true;
+}
+
+static TfLiteSmithSession* Refuse(TfLiteSmithSession* session, const char* reason) {
+  session->reporter.text = reason;
+  return session;
+}
+
 // Gives a session that has its model an interpreter, or else an error.
 static TfLiteSmithSession* Build(TfLiteSmithSession* session, int threads, int flags,
                                  const TfLiteSmithCustomOp* ops, int op_count) {
   const tflite::FlatBufferModel* model = session->model.impl.get();
   if (!model) return session;
+  if (threads > guards::kMaxThreads) return Refuse(session, "num_threads is too large.");
+  if (!AreOps(ops, op_count)) return Refuse(session, "A custom op lacks a name, code or versions.");
   session->resolver = tflite::CreateOpResolver();
   if (flags & kTfLiteSmithWithoutDefaultDelegates) {
     session->resolver = std::make_unique<WithoutDelegates>(*session->resolver);
@@ -95,6 +127,10 @@ static TfLiteSmithSession* Build(TfLiteSmithSession* session, int threads, int f
 
 }  // namespace litesmith
 
+using litesmith::Graph;
+using litesmith::IsSide;
+using litesmith::Works;
+
 TfLiteSmithSession* TfLiteSmithCreate(const char* path, const void* data, size_t size, int threads,
                                       int flags) {
   return TfLiteSmithCreateWithOps(path, data, size, threads, flags, nullptr, 0);
@@ -105,6 +141,7 @@ TfLiteSmithSession* TfLiteSmithCreateWithOps(const char* path, const void* data,
                                              int op_count) {
   using Model = tflite::FlatBufferModel;
   auto* session = new TfLiteSmithSession;
+  if (!path && !(data && guards::IsSize(size))) return litesmith::Refuse(session, "There is no model.");
   session->model.impl = path ? Model::VerifyAndBuildFromFile(path, nullptr, &session->reporter)
                              : Model::VerifyAndBuildFromBuffer(static_cast<const char*>(data), size,
                                                                nullptr, &session->reporter);
@@ -114,6 +151,7 @@ TfLiteSmithSession* TfLiteSmithCreateWithOps(const char* path, const void* data,
 TfLiteSmithSession* TfLiteSmithCreateFromModel(const TfLiteModel* model, int threads, int flags,
                                                const TfLiteSmithCustomOp* ops, int op_count) {
   auto* session = new TfLiteSmithSession;
+  if (!model) return litesmith::Refuse(session, "There is no model.");
   session->model = *model;
   return litesmith::Build(session, threads, flags, ops, op_count);
 }
@@ -121,26 +159,32 @@ TfLiteSmithSession* TfLiteSmithCreateFromModel(const TfLiteModel* model, int thr
 void TfLiteSmithDelete(TfLiteSmithSession* session) { delete session; }
 
 const char* TfLiteSmithTakeError(TfLiteSmithSession* session) {
+  if (!session) return "";
   session->reporter.taken = std::move(session->reporter.text);
   session->reporter.text.clear();
   return session->reporter.taken.c_str();
 }
 
-const TfLiteModel* TfLiteSmithModel(TfLiteSmithSession* session) { return &session->model; }
+const TfLiteModel* TfLiteSmithModel(TfLiteSmithSession* session) {
+  return session && session->model.impl ? &session->model : nullptr;
+}
 
 int TfLiteSmithSubgraphCount(TfLiteSmithSession* session) {
-  return session->interpreter ? session->interpreter->subgraphs_size() : 0;
+  return Works(session) ? session->interpreter->subgraphs_size() : 0;
 }
 
 int TfLiteSmithTensorCount(TfLiteSmithSession* session, int subgraph) {
-  return session->interpreter->subgraph(subgraph)->tensors_size();
+  const tflite::Subgraph* graph = Graph(session, subgraph);
+  return graph ? graph->tensors_size() : 0;
 }
 
 TfLiteTensor* TfLiteSmithTensor(TfLiteSmithSession* session, int subgraph, int index) {
-  return session->interpreter->subgraph(subgraph)->tensor(index);
+  tflite::Subgraph* graph = Graph(session, subgraph);
+  return graph ? graph->tensor(index) : nullptr;
 }
 
 const char* TfLiteSmithNodeName(TfLiteSmithSession* session, int node) {
+  if (!Works(session)) return nullptr;
   const auto* found = session->interpreter->node_and_registration(node);
   if (!found) return nullptr;
   const auto code = static_cast<tflite::BuiltinOperator>(found->second.builtin_code);
@@ -150,6 +194,7 @@ const char* TfLiteSmithNodeName(TfLiteSmithSession* session, int node) {
 
 int TfLiteSmithNode(TfLiteSmithSession* session, int index, const TfLiteNode** node,
                     const TfLiteRegistration** registration) {
+  if (!Works(session) || !node || !registration) return 0;
   const auto* found = session->interpreter->node_and_registration(index);
   if (!found) return 0;
   *node = &found->first;
@@ -158,24 +203,28 @@ int TfLiteSmithNode(TfLiteSmithSession* session, int index, const TfLiteNode** n
 }
 
 int TfLiteSmithExecutionPlan(TfLiteSmithSession* session, const int** nodes) {
+  if (!Works(session) || !nodes) return 0;
   *nodes = session->interpreter->execution_plan().data();
   return session->interpreter->execution_plan().size();
 }
 
 int TfLiteSmithTensorIndices(TfLiteSmithSession* session, int node, TfLiteSmithSide side,
                              const int** indices) {
+  if (!Works(session) || !IsSide(side) || !indices) return 0;
   const tflite::Interpreter& interpreter = *session->interpreter;
   if (const auto* found = interpreter.node_and_registration(node)) {
     const TfLiteIntArray* list = side ? found->first.outputs : found->first.inputs;
     *indices = list->data;
     return list->size;
   }
+  if (node != -1) return 0;
   const std::vector<int>& list = side ? interpreter.outputs() : interpreter.inputs();
   *indices = list.data();
   return list.size();
 }
 
 const char* TfLiteSmithSignature(TfLiteSmithSession* session, int position, int* subgraph) {
+  if (!Works(session) || !subgraph) return nullptr;
   const std::vector<const std::string*> keys = session->interpreter->signature_keys();
   if (static_cast<size_t>(position) >= keys.size()) return nullptr;
   *subgraph = session->interpreter->GetSubgraphIndexFromSignature(keys[position]->c_str());
@@ -184,6 +233,7 @@ const char* TfLiteSmithSignature(TfLiteSmithSession* session, int position, int*
 
 const char* TfLiteSmithSignatureTensor(TfLiteSmithSession* session, const char* key,
                                        TfLiteSmithSide side, int position, int* tensor) {
+  if (!Works(session) || !key || !IsSide(side) || !tensor) return nullptr;
   const auto& tensors = side ? session->interpreter->signature_outputs(key)
                              : session->interpreter->signature_inputs(key);
   if (static_cast<size_t>(position) >= tensors.size()) return nullptr;
@@ -193,31 +243,37 @@ const char* TfLiteSmithSignatureTensor(TfLiteSmithSession* session, const char* 
 }
 
 TfLiteStatus TfLiteSmithKeepTensor(TfLiteSmithSession* session, int index) {
+  if (!Works(session)) return kTfLiteError;
   return litesmith::Keep(session->interpreter->primary_subgraph(), index);
 }
 
 TfLiteStatus TfLiteSmithSetThreads(TfLiteSmithSession* session, int threads) {
+  if (!Works(session)) return kTfLiteError;
   return session->interpreter->SetNumThreads(threads);
 }
 
 TfLiteStatus TfLiteSmithAddDelegate(TfLiteSmithSession* session, TfLiteDelegate* delegate) {
+  if (!Works(session)) return kTfLiteError;
   return session->interpreter->ModifyGraphWithDelegate(delegate);
 }
 
 TfLiteStatus TfLiteSmithResize(TfLiteSmithSession* session, int subgraph, int index,
                                const int* shape, int rank, int strict) {
-  tflite::Subgraph& graph = *session->interpreter->subgraph(subgraph);
+  tflite::Subgraph* graph = Graph(session, subgraph);
+  if (!graph || !guards::CheckShape(*graph, shape, rank)) return kTfLiteError;
   const std::vector<int> dims(shape, shape + rank);
-  return strict ? graph.ResizeInputTensorStrict(index, dims) : graph.ResizeInputTensor(index, dims);
+  return strict ? graph->ResizeInputTensorStrict(index, dims) : graph->ResizeInputTensor(index, dims);
 }
 
 TfLiteStatus TfLiteSmithAllocate(TfLiteSmithSession* session, const char* key) {
+  if (!Works(session)) return kTfLiteError;
   if (!key) return session->interpreter->AllocateTensors();
   auto* runner = session->interpreter->GetSignatureRunner(key);  // Applies the default delegate.
   return runner ? runner->AllocateTensors() : kTfLiteError;
 }
 
 TfLiteStatus TfLiteSmithResetVariables(TfLiteSmithSession* session) {
+  if (!Works(session)) return kTfLiteError;
   tflite::Interpreter& interpreter = *session->interpreter;
   for (const int index : interpreter.variables()) {
     const TfLiteTensor* tensor = interpreter.tensor(index);
@@ -230,18 +286,20 @@ TfLiteStatus TfLiteSmithResetVariables(TfLiteSmithSession* session) {
 }
 
 int TfLiteSmithInvoke(TfLiteSmithSession* session, int subgraph) {
+  tflite::Subgraph* graph = Graph(session, subgraph);
+  if (!graph) return kTfLiteSmithFailed;
   tflite::Subgraph& main = session->interpreter->primary_subgraph();
-  tflite::Subgraph& graph = *session->interpreter->subgraph(subgraph);
   const uint64_t before = Layout(main);
-  bool failed = graph.Invoke() != kTfLiteOk;
-  for (const int index : graph.outputs()) {
-    failed = failed || (index >= 0 && graph.EnsureTensorDataIsReadable(index) != kTfLiteOk);
+  bool failed = guards::CheckStringInputs(*graph) != kTfLiteOk || graph->Invoke() != kTfLiteOk;
+  for (const int index : graph->outputs()) {
+    failed = failed || (index >= 0 && graph->EnsureTensorDataIsReadable(index) != kTfLiteOk);
   }
   return (failed ? kTfLiteSmithFailed : 0) | (Layout(main) != before ? kTfLiteSmithMoved : 0);
 }
 
 TfLiteSmithReporter TfLiteSmithErrorCollector() {
   return [](void* user_data, const char* format, va_list arguments) {
+    if (!user_data || !format) return;
     char* text = static_cast<char*>(user_data);
     size_t used = std::strlen(text);
     if (used && used + 1 < kTfLiteSmithErrorBytes) text[used++] = '\n';

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from litesmith.compile import flags, interface, recipe
+from litesmith.compile import flags, guards, interface, recipe
 from litesmith.core import catalog, targets
 from litesmith.models import editing, fields, quantization
 from litesmith.sources import pins, registrations
@@ -76,6 +76,7 @@ def test_the_interface_has_each_api_and_nothing_of_cxx(trees):
     assert {"TfLiteInterpreterResetVariableTensors", "TfLiteXNNPackDelegateCreate"} <= marked
     assert marked <= {*public.functions}
     assert "TfLiteQuantizationClone" not in public.functions
+    assert {*guards.rules()} <= {*public.functions}
 
 
 def test_cpu_flags_come_from_the_sources(trees):

@@ -1,5 +1,8 @@
 // What language bindings need and TensorFlow Lite's C API lacks: any subgraph's tensors, signatures
 // by tensor index, a choice of delegates, and errors as text. A session is not thread-safe.
+//
+// Given a null that it needs, an index out of range, or a session that failed, a function does nothing,
+// and returns kTfLiteError, kTfLiteSmithFailed, null or zero.
 #ifndef LITESMITH_SESSION_H_
 #define LITESMITH_SESSION_H_
 
@@ -58,7 +61,6 @@ const char* TfLiteSmithTakeError(TfLiteSmithSession* session);
 // It belongs to the session.
 const TfLiteModel* TfLiteSmithModel(TfLiteSmithSession* session);
 int TfLiteSmithSubgraphCount(TfLiteSmithSession* session);
-// `subgraph` must be in range, here and below.
 int TfLiteSmithTensorCount(TfLiteSmithSession* session, int subgraph);
 // Null if there is none at `index`.
 TfLiteTensor* TfLiteSmithTensor(TfLiteSmithSession* session, int subgraph, int index);
@@ -84,6 +86,7 @@ const char* TfLiteSmithSignatureTensor(TfLiteSmithSession* session, const char* 
 TfLiteStatus TfLiteSmithKeepTensor(TfLiteSmithSession* session, int index);
 TfLiteStatus TfLiteSmithInterpreterKeepTensor(TfLiteInterpreter* interpreter, int index);
 
+// A delegate that has been applied keeps the threads that it was made with.
 TfLiteStatus TfLiteSmithSetThreads(TfLiteSmithSession* session, int threads);
 TfLiteStatus TfLiteSmithAddDelegate(TfLiteSmithSession* session, TfLiteDelegate* delegate);
 TfLiteStatus TfLiteSmithResize(TfLiteSmithSession* session, int subgraph, int index,

@@ -103,7 +103,7 @@ namespace TensorFlowLite
         protected IntPtr GetOutputTensor(int outputTensorIndex) =>
             Native.TfLiteInterpreterGetOutputTensor(Handle, InRange(outputTensorIndex, GetOutputTensorCount()));
 
-        // The C API does not check indices.
+        // The library refuses a bad index too, but an exception can say more than its null.
         internal static int InRange(int index, int count) =>
             index >= 0 && index < count ? index : throw new ArgumentOutOfRangeException(nameof(index), index, $"There are {count}.");
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from litesmith.binaries import elf, symbol_files
-from litesmith.compile import builtins, closure, interface, schema, sizes
+from litesmith.compile import builtins, closure, guards, interface, schema, sizes
 from litesmith.compile.compiler import Compiler, File
 from litesmith.compile.interface import Interface
 from litesmith.compile.ninja import Step
@@ -50,21 +50,28 @@ def objects(
     ninja.run([*always, *support, *early])
 
     # The same header with XNNPACK and without, so that both kinds of build share their objects.
-    visibility = ninja.generated(runtime_interface(compiler, xnnpack=True).visibility_files())
+    whole = runtime_interface(compiler, xnnpack=True)
+    visibility = ninja.generated(whole.visibility_files())
+    guard = guards.Guards(whole.functions)
     tailor = Tailor(compiler, request.catalog, request.ops)
 
     def step_for(file: File) -> Step:
-        extra = []
+        extra, text = [], tailor.text(file)
         if file.group.exports:
             extra += [f"-I{visibility}", "-include", "visibility.h"]
+            unguarded = text or compiler.read(file)
+            if (guarded := guard.added_to(unguarded)) != unguarded:
+                text = guarded
+                extra += ["-include", f"{compiler.glue([guards.HEADER])}/{guards.HEADER}"]
         if file.group.schema:
             extra.append(f"-I{schema.include_folder(host, compiler.recipe.xnnpack_schema)}")
         if file.group.jni:
             extra += _jni_includes(compiler)
-        return compiler.step(file, extra, tailor.text(file))
+        return compiler.step(file, extra, text)
 
     roots = [*(step.output for step in always), *users]
     needed = closure.resolve(compiler, roots, public.functions, step_for)
+    guard.check_all_met(public.functions)
     parts = {item.path: _part(item.file, tailor) for item in needed}
     return parts | {step.output: sizes.LANGUAGE_RUNTIME for step in support}
 

@@ -82,6 +82,16 @@ public static class Game
         }
     }
 
+    public static void UnsetString(string model)
+    {
+        var options = new InterpreterOptions();
+        options.AddCustomOp("Answer", new Registration { invokeDelegate = (context, node) => Interpreter.Status.Ok });
+        using var interpreter = new Interpreter(File.ReadAllBytes(model), options);
+        interpreter.AllocateTensors();
+        try { interpreter.Invoke(); }
+        catch (TensorFlowLiteException error) { Console.WriteLine(error.Message.Replace('\n', ' ')); }
+    }
+
     public static void Sample(string model)
     {
         var sample = new RunModel { model = new TextAsset { bytes = File.ReadAllBytes(model) } };

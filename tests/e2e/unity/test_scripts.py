@@ -111,6 +111,12 @@ def test_mistakes_raise_exceptions_that_say_what_is_wrong(game, package):
         assert re.match(pattern, line)
 
 
+def test_a_string_input_that_was_not_set_raises(game, package):
+    model = graphs.one_op("Answer", "string", custom=True).save(Path("text.tflite"))
+    (said,) = unity.play(game, package, "UnsetString", model)
+    assert "Input 0 has not been set" in said
+
+
 def test_a_custom_op_the_weight_cache_and_what_the_runtime_says_of_itself(game, package):
     Path("weights").mkdir()
     custom = graphs.one_op("Answer", custom=True).save(Path("custom.tflite"))
