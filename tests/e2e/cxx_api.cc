@@ -2,6 +2,7 @@
 #include <cassert>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <string>
 
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
@@ -26,6 +27,16 @@ std::string Scores(tflite::Interpreter& interpreter) {
   assert(!interpreter.typed_input_tensor<float>(0));
   assert(interpreter.Invoke() == kTfLiteOk);
   return {interpreter.output_tensor(0)->data.raw, interpreter.output_tensor(0)->bytes};
+}
+
+// How many threads the process has. Only Linux says, and elsewhere it is 0.
+int Threads() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "Threads:") {}
+  int count = 0;
+  status >> count;
+  return count;
 }
 
 int main(int, char** paths) {
@@ -59,6 +70,31 @@ int main(int, char** paths) {
     assert(builder(&cached) == kTfLiteOk && Scores(*cached) == scores);
   }
 
+  BuiltinOpResolver usual;
+  for (const bool by_signature : {false, true}) {
+    tflite::InterpreterBuilder builder(*model, usual);
+    builder.SetWeightCache("weights");
+    std::unique_ptr<tflite::Interpreter> cached;
+    static const int before = Threads();
+    assert(builder(&cached) == kTfLiteOk && cached->SetNumThreads(4) == kTfLiteOk);
+    if (by_signature) assert(cached->GetSignatureRunner("classify")->AllocateTensors() == kTfLiteOk);
+    else assert(Scores(*cached) == scores);
+    assert(!before || Threads() >= before + 3);
+  }
+
+  tflite::InterpreterBuilder careless(*model, usual);
+  careless.AddDelegate(nullptr);
+  usual.AddCustom(nullptr, nullptr);
+  std::unique_ptr<tflite::Interpreter> lenient;
+  assert(careless(nullptr) == kTfLiteError && careless(&lenient) == kTfLiteOk);
+  assert(Scores(*lenient) == scores && errors.text.find("Null delegate") != std::string::npos);
+  assert(lenient->GetSignatureRunner(nullptr) == lenient->GetSignatureRunner("classify"));
+  assert(!lenient->GetSignatureRunner(nullptr)->input_tensor(nullptr));
+  for (const int at : {-1, 1, 1 << 30}) {
+    assert(!lenient->input_tensor(at) && !lenient->typed_output_tensor<int8_t>(at));
+    assert(!lenient->GetInputName(at) && !lenient->GetOutputName(at));
+  }
+
   const int inner = delegated->node_and_registration(0)->first.outputs->data[0];
   BuiltinOpResolver with_xnnpack;
   tflite::InterpreterBuilder keeping(*model, with_xnnpack);
@@ -80,5 +116,8 @@ int main(int, char** paths) {
   resolver.AddCustom("Answer", &answer);
   tflite::InterpreterBuilder(*custom, resolver)(&answering);
   assert(answering->AllocateTensors() == kTfLiteOk && answering->Invoke() == kTfLiteOk);
+  tflite::SignatureRunner* unnamed = answering->GetSignatureRunner(nullptr);  // It has no signature.
+  assert(unnamed && unnamed->AllocateTensors() == kTfLiteOk && unnamed->Invoke() == kTfLiteOk);
+  assert(unnamed->output_tensor(unnamed->output_names()[0]) == answering->output_tensor(0));
   std::printf("%g\n", *answering->typed_output_tensor<float>(0));
 }

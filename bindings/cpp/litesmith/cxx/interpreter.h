@@ -39,6 +39,8 @@ constexpr TfLiteType typeToTfLiteType() {
 struct ReportingSession {
   TfLiteSmithSession* handle;
   ErrorReporter* reporter;
+  // What the first allocation does first, whether it is the interpreter's or a signature runner's.
+  std::shared_ptr<std::function<TfLiteStatus()>> first_step;
 
   TfLiteStatus Reported(TfLiteStatus status) const {
     const char* text = TfLiteSmithTakeError(handle);
@@ -49,6 +51,11 @@ struct ReportingSession {
   TfLiteStatus Resize(int subgraph, int tensor, const std::vector<int>& shape, bool strict) const {
     const int rank = static_cast<int>(shape.size());
     return Reported(TfLiteSmithResize(handle, subgraph, tensor, shape.data(), rank, strict));
+  }
+
+  TfLiteStatus Allocate(const char* key) const {
+    if (first_step && *first_step) TF_LITE_ENSURE_STATUS(std::exchange(*first_step, nullptr)());
+    return Reported(TfLiteSmithAllocate(handle, key));
   }
 
   TfLiteStatus Invoke(int subgraph) const {
@@ -78,9 +85,7 @@ class SignatureRunner {
   TfLiteStatus ResizeInputTensorStrict(const char* name, const std::vector<int>& shape) {
     return Resize(name, shape, true);
   }
-  TfLiteStatus AllocateTensors() {
-    return session_.Reported(TfLiteSmithAllocate(session_.handle, key_.c_str()));
-  }
+  TfLiteStatus AllocateTensors() { return session_.Allocate(is_placeholder_ ? nullptr : key_.c_str()); }
   TfLiteStatus Invoke() { return session_.Invoke(subgraph_); }
 
  private:
@@ -100,9 +105,9 @@ class SignatureRunner {
   };
 
   TfLiteTensor* Tensor(const Side& side, const char* name) const {
-    const auto found = side.tensors.find(name);
+    const auto found = name ? side.tensors.find(name) : side.tensors.end();
     if (found == side.tensors.end()) {
-      session_.reporter->Report("The signature has no tensor named %s", name);
+      session_.reporter->Report("The signature has no tensor named %s", name ? name : "null");
       return nullptr;
     }
     return TfLiteSmithTensor(session_.handle, subgraph_, static_cast<int>(found->second));
@@ -117,6 +122,7 @@ class SignatureRunner {
   std::string key_;
   int subgraph_;
   Side inputs_, outputs_;
+  bool is_placeholder_ = false;
 };
 
 class Interpreter {
@@ -127,11 +133,13 @@ class Interpreter {
   Interpreter& operator=(const Interpreter&) = delete;
   ~Interpreter() { TfLiteSmithDelete(session_.handle); }
 
-  TfLiteStatus AllocateTensors() { return session_.Reported(TfLiteSmithAllocate(handle(), nullptr)); }
+  TfLiteStatus AllocateTensors() { return session_.Allocate(nullptr); }
   TfLiteStatus Invoke() { return session_.Invoke(0); }
   TfLiteStatus ResetVariableTensors() { return session_.Reported(TfLiteSmithResetVariables(handle())); }
   TfLiteStatus SetNumThreads(int count) {
-    return session_.Reported(TfLiteSmithSetThreads(handle(), count));
+    TF_LITE_ENSURE_STATUS(session_.Reported(TfLiteSmithSetThreads(handle(), count)));
+    threads_ = count;
+    return kTfLiteOk;
   }
   TfLiteStatus ResizeInputTensor(int tensor, const std::vector<int>& shape) {
     return session_.Resize(0, tensor, shape, false);
@@ -153,25 +161,25 @@ class Interpreter {
 
   const std::vector<int>& inputs() const { return inputs_; }
   const std::vector<int>& outputs() const { return outputs_; }
-  const char* GetInputName(int at) const { return input_tensor(at)->name; }
-  const char* GetOutputName(int at) const { return output_tensor(at)->name; }
+  const char* GetInputName(int at) const { return TfLiteTensorName(input_tensor(at)); }
+  const char* GetOutputName(int at) const { return TfLiteTensorName(output_tensor(at)); }
 
   size_t tensors_size() const { return TfLiteSmithTensorCount(handle(), 0); }
   size_t subgraphs_size() const { return TfLiteSmithSubgraphCount(handle()); }
   TfLiteTensor* tensor(int index) { return TfLiteSmithTensor(handle(), 0, index); }
   const TfLiteTensor* tensor(int index) const { return TfLiteSmithTensor(handle(), 0, index); }
-  TfLiteTensor* input_tensor(size_t at) { return tensor(inputs_[at]); }
-  const TfLiteTensor* input_tensor(size_t at) const { return tensor(inputs_[at]); }
-  TfLiteTensor* output_tensor(size_t at) { return tensor(outputs_[at]); }
-  const TfLiteTensor* output_tensor(size_t at) const { return tensor(outputs_[at]); }
+  TfLiteTensor* input_tensor(size_t at) { return tensor(At(inputs_, at)); }
+  const TfLiteTensor* input_tensor(size_t at) const { return tensor(At(inputs_, at)); }
+  TfLiteTensor* output_tensor(size_t at) { return tensor(At(outputs_, at)); }
+  const TfLiteTensor* output_tensor(size_t at) const { return tensor(At(outputs_, at)); }
 
   // Each of these is null unless the tensor holds that type.
   template <class T> T* typed_tensor(int index) { return Data<T>(index); }
   template <class T> const T* typed_tensor(int index) const { return Data<T>(index); }
-  template <class T> T* typed_input_tensor(int at) { return Data<T>(inputs_[at]); }
-  template <class T> const T* typed_input_tensor(int at) const { return Data<T>(inputs_[at]); }
-  template <class T> T* typed_output_tensor(int at) { return Data<T>(outputs_[at]); }
-  template <class T> const T* typed_output_tensor(int at) const { return Data<T>(outputs_[at]); }
+  template <class T> T* typed_input_tensor(int at) { return Data<T>(At(inputs_, at)); }
+  template <class T> const T* typed_input_tensor(int at) const { return Data<T>(At(inputs_, at)); }
+  template <class T> T* typed_output_tensor(int at) { return Data<T>(At(outputs_, at)); }
+  template <class T> const T* typed_output_tensor(int at) const { return Data<T>(At(outputs_, at)); }
 
   size_t nodes_size() const {
     int count = 0;
@@ -179,7 +187,7 @@ class Interpreter {
     return count;
   }
   const std::vector<int>& execution_plan() const {
-    const int* nodes;
+    const int* nodes = nullptr;
     const int count = TfLiteSmithExecutionPlan(handle(), &nodes);
     std::vector<int> plan(nodes, nodes + count);
     if (plan != plan_) plan_ = plan;  // A caller may be walking the last answer.
@@ -197,7 +205,10 @@ class Interpreter {
     for (const SignatureRunner& runner : runners_) keys.push_back(&runner.key_);
     return keys;
   }
+  // With no key, the main graph's, or else the first. A model without signatures gets one, which has
+  // its tensors' names.
   SignatureRunner* GetSignatureRunner(const char* key) {
+    if (!key && runners_.empty()) return Placeholder();
     return const_cast<SignatureRunner*>(Runner(key));
   }
   const std::map<std::string, uint32_t>& signature_inputs(const char* key) const {
@@ -216,8 +227,9 @@ class Interpreter {
  private:
   friend class InterpreterBuilder;
 
-  explicit Interpreter(ReportingSession session)
-      : session_(session), inputs_(Indices(kTfLiteSmithInputs)), outputs_(Indices(kTfLiteSmithOutputs)) {
+  Interpreter(ReportingSession session, int threads)
+      : session_(session), threads_(threads), inputs_(Indices(kTfLiteSmithInputs)),
+        outputs_(Indices(kTfLiteSmithOutputs)) {
     int at = 0, subgraph;
     while (const char* key = TfLiteSmithSignature(handle(), at++, &subgraph)) {
       if (static_cast<size_t>(subgraph) < subgraphs_size()) runners_.emplace_back(session, key, subgraph);
@@ -225,7 +237,7 @@ class Interpreter {
   }
 
   std::vector<int> Indices(TfLiteSmithSide side) const {
-    const int* indices;
+    const int* indices = nullptr;
     const int count = TfLiteSmithTensorIndices(handle(), -1, side, &indices);
     return std::vector<int>(indices, indices + count);
   }
@@ -236,17 +248,39 @@ class Interpreter {
     return found && found->type == typeToTfLiteType<T>() ? static_cast<T*>(found->data.data) : nullptr;
   }
 
-  // With no key, the first.
+  // Out of range, an index that no tensor has.
+  static int At(const std::vector<int>& indices, size_t at) { return at < indices.size() ? indices[at] : -1; }
+
+  SignatureRunner* Placeholder() {
+    if (placeholder_) return placeholder_.get();
+    placeholder_ = std::make_unique<SignatureRunner>(session_, "<placeholder signature>", 0);
+    placeholder_->is_placeholder_ = true;
+    AddByName(inputs_, "input", placeholder_->inputs_);
+    AddByName(outputs_, "output", placeholder_->outputs_);
+    return placeholder_.get();
+  }
+
+  // A tensor without a name gets `prefix` and its position.
+  void AddByName(const std::vector<int>& indices, const char* prefix, SignatureRunner::Side& side) {
+    for (size_t at = 0; at < indices.size(); ++at) {
+      const char* own = TfLiteTensorName(tensor(indices[at]));
+      side.tensors[own && *own ? own : prefix + std::to_string(at)] = static_cast<uint32_t>(indices[at]);
+    }
+    for (const auto& entry : side.tensors) side.names.push_back(entry.first.c_str());
+  }
+
   const SignatureRunner* Runner(const char* key) const {
     for (const SignatureRunner& runner : runners_) {
-      if (!key || runner.key_ == key) return &runner;
+      if (key ? runner.key_ == key : runner.subgraph_ == 0) return &runner;
     }
-    return nullptr;
+    return key || runners_.empty() ? nullptr : &runners_.front();
   }
 
   ReportingSession session_;
+  int threads_;
   std::vector<int> inputs_, outputs_;
   std::vector<SignatureRunner> runners_;
+  std::unique_ptr<SignatureRunner> placeholder_;
   std::vector<std::shared_ptr<void>> owned_;  // What must outlive the session.
   const std::map<std::string, uint32_t> no_tensors_{};
   mutable std::vector<int> plan_;

@@ -41,7 +41,7 @@ class MutableOpResolver : public OpResolver {
   }
   void AddCustom(const char* name, const TfLiteRegistration* registration, int min_version,
                  int max_version) {
-    custom_.push_back({name, *registration, min_version, max_version});
+    if (name && registration) custom_.push_back({name, *registration, min_version, max_version});
   }
   void AddAll(const MutableOpResolver& other) {
     custom_.insert(custom_.end(), other.custom_.begin(), other.custom_.end());
@@ -62,18 +62,25 @@ class InterpreterBuilder {
     return kTfLiteOk;
   }
 
-  // The delegate must outlive the interpreter.
-  void AddDelegate(TfLiteDelegate* delegate) { delegates_.push_back(delegate); }
+  // The delegate must outlive the interpreter. As upstream does, this reports a null one and goes on.
+  void AddDelegate(TfLiteDelegate* delegate) {
+    if (delegate) {
+      delegates_.push_back(delegate);
+    } else {
+      model_->error_reporter()->Report("Null delegate.");
+    }
+  }
 
   // Litesmith's addition: see Interpreter::KeepTensor.
   void KeepTensor(int index) { kept_.push_back(index); }
 
 #ifdef LITESMITH_WEIGHT_CACHE_H_
-  // Litesmith's addition: XNNPACK keeps its packed weights in this folder.
+  // Litesmith's addition: XNNPACK keeps its packed weights in this folder. As without a cache, it is
+  // applied by the first allocation, with the number of threads that has been set by then.
   void SetWeightCache(const std::string& folder) {
-    last_step_ = [folder](Interpreter& interpreter, int threads) {
+    apply_cache_ = [folder](Interpreter& interpreter) {
       const TfLiteModel* model = TfLiteSmithModel(interpreter.handle());
-      TfLiteSmithWeightCache* cache = TfLiteSmithWeightCacheOpen(model, folder.c_str(), threads);
+      auto* cache = TfLiteSmithWeightCacheOpen(model, folder.c_str(), interpreter.threads_);
       interpreter.owned_.emplace_back(cache, TfLiteSmithWeightCacheClose);
       TF_LITE_ENSURE_STATUS(interpreter.ModifyGraphWithDelegate(TfLiteSmithWeightCacheDelegate(cache)));
       TfLiteSmithWeightCacheSave(cache);
@@ -83,25 +90,27 @@ class InterpreterBuilder {
 #endif
 
   TfLiteStatus operator()(std::unique_ptr<Interpreter>* interpreter) {
+    if (!interpreter) return kTfLiteError;
     interpreter->reset();
-    const ReportingSession session = {CreateSession(), model_->error_reporter()};
+    const auto first_step = std::make_shared<std::function<TfLiteStatus()>>();
+    const ReportingSession session = {CreateSession(), model_->error_reporter(), first_step};
     if (!TfLiteSmithSubgraphCount(session.handle)) {
       session.Reported(kTfLiteError);
       TfLiteSmithDelete(session.handle);
       return kTfLiteError;
     }
-    std::unique_ptr<Interpreter> built(new Interpreter(session));
+    std::unique_ptr<Interpreter> built(new Interpreter(session, threads_));
     for (const int index : kept_) TF_LITE_ENSURE_STATUS(built->KeepTensor(index));
     for (TfLiteDelegate* delegate : delegates_) {
       TF_LITE_ENSURE_STATUS(built->ModifyGraphWithDelegate(delegate));
     }
-    if (last_step_) TF_LITE_ENSURE_STATUS(last_step_(*built, threads_));
+    if (apply_cache_) *first_step = [apply = apply_cache_, to = built.get()] { return apply(*to); };
     *interpreter = std::move(built);
     return kTfLiteOk;
   }
 
   TfLiteStatus operator()(std::unique_ptr<Interpreter>* interpreter, int threads) {
-    interpreter->reset();
+    if (interpreter) interpreter->reset();
     TF_LITE_ENSURE_STATUS(SetNumThreads(threads));
     return (*this)(interpreter);
   }
@@ -112,7 +121,7 @@ class InterpreterBuilder {
     for (const OpResolver::Custom& op : resolver_.custom_) {
       ops.push_back({op.name.c_str(), &op.registration, op.min_version, op.max_version});
     }
-    const int flags = resolver_.applies_xnnpack_ && !last_step_ ? 0 : +kTfLiteSmithWithoutDefaultDelegates;
+    const int flags = resolver_.applies_xnnpack_ && !apply_cache_ ? 0 : +kTfLiteSmithWithoutDefaultDelegates;
     return TfLiteSmithCreateFromModel(model_->c_model(), threads_, flags, ops.data(),
                                       static_cast<int>(ops.size()));
   }
@@ -122,7 +131,7 @@ class InterpreterBuilder {
   int threads_ = -1;
   std::vector<TfLiteDelegate*> delegates_;
   std::vector<int> kept_;
-  std::function<TfLiteStatus(Interpreter&, int threads)> last_step_;
+  std::function<TfLiteStatus(Interpreter&)> apply_cache_;
 };
 
 }  // namespace over_c
