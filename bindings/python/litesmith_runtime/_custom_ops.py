@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
+import types
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,17 @@ class OpResolver:
 
     def __init__(self) -> None:
         self.ops: list[TfLiteSmithCustomOp] = []
+        self.taken_for_address = False
+
+    def __index__(self) -> int:
+        """Extension modules call this, since TensorFlow gives a registerer an address."""
+        self.taken_for_address = True
+        raise TypeError("This resolver is not the address of a C++ one.")
+
+    @property
+    def _as_parameter_(self) -> int:
+        """The same for ctypes."""
+        return self.__index__()
 
     def add_custom_op(
         self, name: str, registration: int, min_version: int = 1, max_version: int = 1
@@ -33,17 +45,30 @@ def registered(registerers: Sequence[Any]) -> list[TfLiteSmithCustomOp]:
 
     One that wants TensorFlow's C++ resolver is passed over, since its ops may have been built in.
     """
-    resolver = OpResolver()
+    ops = []
     for registerer in registerers:
         if isinstance(registerer, str):
             _check_symbol(registerer)
             _warn(registerer)
             continue
+        resolver = OpResolver()
         try:
             registerer(resolver)
-        except (TypeError, ctypes.ArgumentError):  # It takes an address.
+        except (TypeError, ctypes.ArgumentError) as error:
+            if not _wants_address(registerer, resolver, error):
+                raise
             _warn(registerer)
-    return resolver.ops
+        ops += resolver.ops
+    return ops
+
+
+def _wants_address(registerer: object, resolver: OpResolver, error: Exception) -> bool:
+    """Whether a registerer failed for lack of a C++ resolver, and not by a mistake of its own."""
+    return (
+        resolver.taken_for_address
+        or isinstance(registerer, types.BuiltinFunctionType)
+        or "cannot be converted to pointer" in str(error)  # From `ctypes.c_void_p(resolver)`.
+    )
 
 
 def _check_symbol(name: str) -> None:

@@ -109,6 +109,8 @@ class Session:
         self._delete = library.TfLiteSmithDelete  # Modules may be gone when Python exits.
         self._handle = None
         self._threads, self._has_thread_pool = threads, False
+        self._most_threads = threads
+        self._weight_cache_folder: str | None = None
         if path is not None and "\0" in path:
             raise ValueError(f"Could not open {path!r}.")
         if path is not None and sys.platform == "win32" and not path.isascii():
@@ -137,11 +139,6 @@ class Session:
             self.indices(-1, _native.OUTPUTS),
         )
         self.signatures = self._read_signatures()
-        self._string_inputs = [
-            index
-            for index in self.inputs
-            if index >= 0 and _tensors.type_name(self._tensor(0, index)) == "STRING"
-        ]
 
     def __del__(self) -> None:
         if self._handle:
@@ -181,19 +178,25 @@ class Session:
         self._change(_native.optional("TfLiteSmithKeepTensor"), _int(tensor))
 
     def use_weight_cache(self, folder: str) -> None:
-        """Applies XNNPACK, with its packed weights kept in a folder."""
-        cache = _WeightCache(
-            _native.optional("TfLiteSmithModel")(self._handle), folder, self._threads
-        )
-        self.add_delegate(cache, _native.optional("TfLiteSmithWeightCacheDelegate")(cache.handle))
-        _native.optional("TfLiteSmithWeightCacheSave")(cache.handle)
+        """Has XNNPACK keep its packed weights in a folder.
+
+        As without a cache, the first allocation applies XNNPACK, with the threads set by then.
+        """
+        _native.optional("TfLiteSmithWeightCacheOpen")  # A library may lack it.
+        self._weight_cache_folder = os.path.abspath(folder)
 
     def set_threads(self, threads: int) -> None:
-        self._threads = max(self._threads, _int(threads))
-        self._change(_native.optional("TfLiteSmithSetThreads"), _int(threads))
+        with self.lock:
+            self._most_threads = max(self._most_threads, _int(threads))
+            self._change(_native.optional("TfLiteSmithSetThreads"), _int(threads))
+            self._threads = _int(threads)
 
     def allocate(self, key: str | None = None) -> None:
-        self._change(library.TfLiteSmithAllocate, None if key is None else os.fsencode(key))
+        with self.lock:
+            if (folder := self._weight_cache_folder) is not None:
+                self._weight_cache_folder = None
+                self._apply_weight_cache(folder)
+            self._change(library.TfLiteSmithAllocate, None if key is None else os.fsencode(key))
 
     def resize(self, subgraph: int, index: int, shape: object, strict: bool) -> None:
         sizes = np.array(shape, dtype=np.int32)
@@ -226,8 +229,6 @@ class Session:
         try:
             if self.leases:
                 self.check_unleased()
-            if self._string_inputs and not subgraph:
-                self._check_strings()
             if result := _invoke(self._handle, subgraph):
                 self.views.clear()
                 if result & _native.FAILED:
@@ -313,13 +314,11 @@ class Session:
         ]
         return tensor
 
-    def _check_strings(self) -> None:
-        for index in self._string_inputs:
-            if not _tensors.has_its_strings(self._tensor(0, index)):
-                raise RuntimeError(
-                    f"Input {index} has not been set since it was last resized. "
-                    "Invoke called on model that is not ready."
-                )
+    def _apply_weight_cache(self, folder: str) -> None:
+        model = _native.optional("TfLiteSmithModel")(self._handle)
+        cache = _WeightCache(model, folder, self._threads)
+        self.add_delegate(cache, _native.optional("TfLiteSmithWeightCacheDelegate")(cache.handle))
+        _native.optional("TfLiteSmithWeightCacheSave")(cache.handle)
 
     def _rank(self, subgraph: int, index: int) -> int:
         with self.lock:
@@ -338,7 +337,7 @@ class Session:
             self.check_unleased()
             self.views.clear()
             # The threads start as the first delegate is applied, or when a kernel first needs them.
-            if function is not library.TfLiteSmithResize and self._threads > 1:
+            if function is not library.TfLiteSmithResize and self._most_threads > 1:
                 self._has_thread_pool = True
             if function(self._handle, *arguments):
                 raise RuntimeError(self._error())

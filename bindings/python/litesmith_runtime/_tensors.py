@@ -69,14 +69,6 @@ def is_viewable(tensor: TfLiteTensor) -> bool:
     return name not in _NOT_NUMBERS and name not in _PACKED_BITS
 
 
-def has_its_strings(tensor: TfLiteTensor) -> bool:
-    """Whether it holds a string for each element. Kernels take that on trust."""
-    count = math.prod(shape(tensor))
-    if not tensor.data or tensor.bytes < 4:
-        return not count
-    return ctypes.c_int.from_address(tensor.data).value == count
-
-
 def view(tensor: TfLiteTensor, keep_alive: object = None) -> Array:
     """The tensor's own memory. A sparse tensor's stored values are given flat."""
     if not is_viewable(tensor):

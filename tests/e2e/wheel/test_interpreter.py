@@ -5,6 +5,7 @@ import ctypes
 import gc
 import importlib
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -111,6 +112,36 @@ def test_a_registerer_adds_an_op_unless_it_wants_the_cxx_resolver(ours, plugin):
     interpreter.allocate_tensors()
     interpreter.invoke()
     assert interpreter.get_tensor(1)[0, 0] == 42
+
+
+@pytest.mark.parametrize(
+    "use", [hex, ctypes.c_void_p, ctypes.c_size_t, ctypes.pythonapi.PyLong_FromVoidPtr]
+)
+def test_a_registerer_that_hands_the_resolver_to_native_code_is_passed_over(ours, use):
+    def registerer(resolver):
+        use(resolver)
+
+    with pytest.warns(UserWarning, match="passed over"):
+        ours.InterpreterWithCustomOps([registerer], model_path=resources.EXAMPLE_MODEL)
+
+
+@pytest.mark.parametrize(
+    "registerer",
+    [lambda resolver: len(5), lambda resolver: resolver.add_custom_op("Answer"), lambda: None, 5],
+)
+def test_a_registerers_own_mistake_is_raised(ours, registerer):
+    with pytest.raises(TypeError):
+        ours.InterpreterWithCustomOps([registerer], model_path=resources.EXAMPLE_MODEL)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It counts threads in /proc")
+def test_threads_that_are_set_after_a_weight_cache_are_used(ours):
+    interpreter = ours.Interpreter(model_path=resources.EXAMPLE_MODEL, weight_cache="cache")
+    before = {*Path("/proc/self/task").iterdir()}
+    interpreter._interpreter.SetNumThreads(4)
+    interpreter.allocate_tensors()
+    assert len({*Path("/proc/self/task").iterdir()} - before) == 3
+    assert len([*Path("cache").glob("*.xnnpack")]) == 1
 
 
 def test_a_program_may_destroy_a_delegate_itself(ours, plugin):
