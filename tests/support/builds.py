@@ -58,7 +58,9 @@ def run(built, recorded, launcher=None, *, resize=False):
     """Runs and judges recorded cases on a build."""
     own = request(built)
     with program(built, recorded, launcher) as running:
-        return [prove.run_case(case, running, own, resize=resize) for case in cases.read(recorded)]
+        return [
+            prove.run_case(case, running, own, thoroughly=resize) for case in cases.read(recorded)
+        ]
 
 
 def first_case(built):

@@ -47,6 +47,13 @@ def show_proofs(proofs: Iterable[Proof]) -> None:
         console.result(f"  {delegates.title_of(proof)}, {where}. {proof.note}".rstrip())
         if proof.cpu:
             console.table((), (_row(run, proof) for run in proof.runs), indent=4)
+        for run in (run for run in proof.runs if run.reference_faults):
+            more = len(run.reference_faults) - 1
+            console.result(
+                f"    {run.reference or 'The reference'} is wrong on {run.model}. "
+                + run.reference_faults[0]
+                + (f". The manifest has {more} more." if more else ".")
+            )
         checks = (
             (check.name, f"{'passed' if check.passed else 'failed'} ({_last_line(check.detail)})")
             for check in proof.checks
@@ -55,7 +62,8 @@ def show_proofs(proofs: Iterable[Proof]) -> None:
 
 
 def _row(run: Run, proof: Proof) -> tuple[str, str, str, str]:
-    outcome = f"agrees with {run.reference}" if run.outcome == "agrees" else run.outcome
+    judge = "arithmetic" if run.reference_faults else run.reference
+    outcome = f"agrees with {judge}" if run.outcome == "agrees" else run.outcome
     nodes = time = ""
     if proof.delegate and run.outcome != "not run":
         nodes = (

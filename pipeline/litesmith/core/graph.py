@@ -24,6 +24,8 @@ class Tensor:
     """An op keeps its state in it, from one run to the next."""
     data: tuple[int, int] = (0, 0)
     """The position and size of a constant's bytes in the file."""
+    table: int = field(default=0, compare=False)
+    """The position of its table in the file."""
 
     def can_have(self, shape: Sequence[int]) -> bool:
         """Whether a shape is its own, but for the axes whose size can be changed."""
@@ -52,6 +54,8 @@ class Node:
     outputs: tuple[Tensor | None, ...]
     options: tuple[int, int] = (0, 0)
     """The position and size of a custom op's options in the file."""
+    builtin_options: int = field(default=0, compare=False)
+    """The position of a builtin op's table of options in the file, or 0 if it has none."""
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,8 @@ class Run(msgspec.Struct, frozen=True):
     """How many nodes XNNPACK takes in the reference, at least."""
     accepted: str = ""
     """If it differs from the reference and the settings accept that, their reason."""
+    reference_faults: tuple[str, ...] = ()
+    """Each op in which the library is right and the reference is not, and how."""
 
 
 class Check(msgspec.Struct, frozen=True):

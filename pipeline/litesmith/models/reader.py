@@ -142,6 +142,7 @@ def _tensor(table: Table, index: int, spans: Sequence[tuple[int, int]], catalog:
         index=index,
         is_variable=bool(table.integer(fields.Tensor.IS_VARIABLE, "B")),
         data=_item(spans, buffer, "buffer") if buffer else (0, 0),
+        table=table.start,
     )
 
 
@@ -162,6 +163,7 @@ def _subgraph(table: Table, tensors: Sequence[Tensor], codes: Sequence[OpCode]) 
                 field.LARGE_CUSTOM_OPTIONS_OFFSET,
                 field.LARGE_CUSTOM_OPTIONS_SIZE,
             ),
+            node.buffer.follow(at) if (at := node.position(field.BUILTIN_OPTIONS)) else 0,
         )
         for node in table.tables(fields.SubGraph.OPERATORS)
     )

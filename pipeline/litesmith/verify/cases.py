@@ -34,6 +34,10 @@ class Case(msgspec.Struct, frozen=True):
     """How many nodes XNNPACK takes in the reference, at least."""
     has_trace: bool = False
     """The reference gives its inner tensors. Unless they are too large, they are in the folder."""
+    by_arithmetic: bool = False
+    """The reference gives no outputs to go by, and arithmetic defines all its ops."""
+    reference_faults: tuple[str, ...] = ()
+    """Where the reference contradicts itself, or refuses what it should run."""
     has_resized_calls: bool = False
     """It has a second set of inputs and outputs, with other sizes for its dynamic axes."""
     is_resized: bool = False

@@ -47,6 +47,8 @@ class Largest:
 
     steps: float = 0
     relative: float = 0
+    is_by_arithmetic: bool = False
+    """Some had no reference to differ from."""
 
     def is_zero(self) -> bool:
         return not (self.steps or self.relative)
@@ -57,6 +59,8 @@ class Largest:
             parts.append(f"integers within {self.steps:g}")
         if self.relative:
             parts.append(f"floats within {self.relative:.1e}")
+        if self.is_by_arithmetic:
+            parts.append("within arithmetic's bounds")
         return ", ".join(parts) or "identical"
 
 

@@ -1,10 +1,11 @@
 """What is peculiar to the outputs of TensorFlow Lite's own detector op."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from litesmith.core.graph import Model, Node, Tensor
 from litesmith.verify import inputs
-from litesmith.verify.tensor_file import Array
+from litesmith.verify.tensor_file import Array, Call
 
 _OP = "TFLite_Detection_PostProcess"
 
@@ -37,6 +38,15 @@ def blanked(
             result[name] = arrays[name].copy()
             result[name][:, int(found) :] = 0
     return result
+
+
+def blanked_answers(model: Model, answers: Sequence[Call]) -> list[Call]:
+    """A whole model's answers, blanked likewise."""
+    nodes, outputs = [*_detectors(model)], inputs.entry_outputs(model)
+    return [
+        replace(call, tensors=blanked(nodes, outputs[call.signature], call.tensors))
+        for call in answers
+    ]
 
 
 def _detectors(model: Model) -> Iterator[Node]:

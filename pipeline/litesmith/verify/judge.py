@@ -1,13 +1,19 @@
-"""Decides whether a library has run a case rightly: op by op, and as a whole model."""
+"""Decides whether a library has run a case rightly: op by op, and as a whole model.
 
+It is right if each op is, and if the whole model gives what those ops give one after another. That
+*chain* cannot fuse ops or share their memory, so a fault in either shows, even where the reference
+has it too.
+"""
+
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from litesmith.core.catalog import Catalog
 from litesmith.models import locate
-from litesmith.verify import compare, detector, inputs, reference, runner, tracing
+from litesmith.verify import compare, detector, inputs, runner, tensor_file, tracing
+from litesmith.verify.arithmetic import Arithmetic
 from litesmith.verify.bounds import Bounds
 from litesmith.verify.cases import Case
 from litesmith.verify.compare import Bound, Expected, Verdict
@@ -21,6 +27,7 @@ _BLIND = (
     "zeros or another input's outputs would pass as well, so this shows nothing. "
     "Build with --sample, to give it real inputs"
 )
+_NOT_ITS_OPS = "compared with its own ops run one at a time"
 
 
 class _NotRunError(Exception):
@@ -39,10 +46,13 @@ class Judge:
     """The delegate's library and options, as `Runner.execute` was given them."""
     kernel: str = ""
     """The name of that delegate's kernel."""
+    thread_counts: Sequence[int] = ()
+    """The whole model is also run on so many threads."""
     _nodes_taken: int = field(default=0, init=False)
+    _why_no_reference: str = field(default="", init=False)
 
     def judgement(self) -> Judgement:
-        if self.case.reference is None:
+        if self.case.reference is None and not self.case.by_arithmetic:
             return Judgement("not compared", self.case.note)
         try:
             judgement = self._compared()
@@ -54,21 +64,93 @@ class Judge:
         return judgement
 
     def _compared(self) -> Judgement:
-        whole = self._compare_outputs(self._expected)
+        whole = Verdict(False, self.case.note)
+        if self.case.reference:
+            whole = self._compare(self._actual, self._expected)
         # The ops have been compared in one size. In others they only explain a difference.
         if self.case.is_resized and whole.agrees:
             return Judgement("agrees", whole.detail)
-        if not self.case.has_trace:
+        if not self.case.has_trace and not self.case.by_arithmetic:
             return self._without_ops(whole, self.case.note)
         try:
-            return self._with_ops(whole)
-        except NoReferenceError as error:
-            return self._without_reference(whole, f"no op was compared alone, as {error}")
+            return self._on_delegate(whole) if self.delegate else self._on_cpu(whole)
         except _NotRunError as error:
             if not self.delegate:
                 return Judgement("failed", str(error))
             # A delegate may take a model, and yet refuse its ops when they stand side by side.
             return self._without_ops(whole, "the delegate does not run its ops one by one")
+
+    def _on_cpu(self, whole: Verdict) -> Judgement:
+        ops, chained = self._with_library_first()
+        if ops.left_out and not ops.wrong and self._why_no_reference and self._stored_trace:
+            ops = self._with_reference_first()
+        if ops.wrong:
+            return Judgement("failed", ops.wrong)
+        if not (verdict := self._compare(self._actual, chained)).agrees:
+            return Judgement("failed", f"{verdict.detail}, {_NOT_ITS_OPS}")
+        for count in self.thread_counts:
+            if not (verdict := self._compare(self._on_threads(count), chained)).agrees:
+                return Judgement("failed", f"on {count} threads, {verdict.detail}, {_NOT_ITS_OPS}")
+        return self._concluded(whole, ops)
+
+    def _on_delegate(self, whole: Verdict) -> Judgement:
+        """A delegate rewrites a graph as it likes, so its chain only explains a difference."""
+        if self.case.reference is None:
+            return Judgement("not compared", self.case.note)
+        try:
+            ops = self._with_reference_first()
+        except NoReferenceError as error:
+            self._why_no_reference = str(error)
+            return self._with_unjudged_ops(whole, "no op was compared alone")
+        if not self._nodes_taken:
+            raise _NotRunError
+        if ops.wrong:
+            return Judgement("failed", ops.wrong)
+        if not whole.agrees and not ops.left_out:
+            chained = self._start_chain()
+            for step in self._own_steps():
+                tracing.take_outputs(self._pieces.model, step, chained)
+            if not (verdict := self._compare(self._actual, chained)).agrees:
+                return Judgement("failed", f"{verdict.detail}, {_NOT_ITS_OPS}")
+        return self._concluded(whole, ops)
+
+    def _concluded(self, whole: Verdict, ops: Findings) -> Judgement:
+        """The judgement when no op is wrong, and neither is the way in which they are joined."""
+        faults = (
+            *self.case.reference_faults,
+            *(": ".join(f) for f in ops.reference_faults.items()),
+        )
+        detail = whole.detail
+        if not whole.agrees:
+            if ops.left_out:  # A fault in those would look just like rounding that adds up.
+                unseen = f"{len(ops.left_out)} of its ops could not be compared one by one"
+                return self._with_unjudged_ops(whole, unseen, is_excused=bool(faults))
+            if faults or self.case.reference is None:
+                detail = "the outputs are those of its own ops"
+            elif ops.largest.is_zero() and not self._why_no_reference:
+                # The same ops give the same outputs, so the stored ones cannot be trusted.
+                return Judgement("failed", f"{whole.detail}, though its ops agree one by one")
+            else:
+                detail = "the outputs differ only as the ops' own rounding adds up"
+        if not any(ops.can_fail.values()) and not (whole.agrees and self._outputs_can_fail()):
+            return Judgement("not compared", _BLIND)
+        detail, count = f"{detail}; {ops.describe()}", len(ops.can_fail)
+        return Judgement("agrees", detail, count, ops.blind(), reference_faults=faults)
+
+    def _with_unjudged_ops(
+        self, whole: Verdict, what: str, *, is_excused: bool = False
+    ) -> Judgement:
+        """The judgement when some ops had no judge, or no bound."""
+        if not self._why_no_reference:
+            return Judgement("failed", f"{whole.detail}, and {what}")
+        reason = f"{what}, as {self._why_no_reference}"
+        if whole.agrees:
+            return self._without_ops(whole, reason)
+        # Only those ops could tell a fault from rounding that adds up.
+        is_excused = is_excused or self.case.reference is None
+        if is_excused or self._compare(self._actual, self._expected, compare.ROUNDING).agrees:
+            return Judgement("not compared", f"{whole.detail}; {reason}")
+        return Judgement("failed", whole.detail)
 
     def _without_ops(self, whole: Verdict, reason: str) -> Judgement:
         if not whole.agrees:
@@ -77,90 +159,60 @@ class Judge:
             return Judgement("not compared", _BLIND)
         return Judgement("agrees", f"{whole.detail}; {reason}" if reason else whole.detail)
 
-    def _without_reference(self, whole: Verdict, reason: str) -> Judgement:
-        """Judges a model whose trace was too large to store, where no new one can be made."""
-        if not whole.agrees and self._compare_outputs(self._expected, compare.ROUNDING).agrees:
-            # Only the ops could tell a fault from rounding that adds up.
-            return Judgement("not compared", f"{whole.detail}; {reason}")
-        return self._without_ops(whole, reason)
-
-    def _with_ops(self, whole: Verdict) -> Judgement:
-        ops, chained = self._compare_ops(needs_chain=not whole.agrees)
-        if self.kernel and not self._nodes_taken:
-            raise _NotRunError
-        if ops.wrong:
-            return Judgement("failed", ops.wrong)
-        detail = whole.detail
-        if not whole.agrees:
-            if ops.left_out:  # A fault in those would look just like rounding that adds up.
-                unseen = f"{len(ops.left_out)} of its ops could not be compared one by one"
-                return Judgement("failed", f"{whole.detail}, and {unseen}")
-            # The exposed copy cannot fuse ops or reuse their memory, so a fault in either shows.
-            if ops.largest.is_zero() or not self._compare_outputs(chained or self._chain()).agrees:
-                return Judgement("failed", f"{whole.detail}, though its ops agree one by one")
-            detail = "the outputs differ only as the ops' own rounding adds up"
-        if not any(ops.can_fail.values()) and not (whole.agrees and self._outputs_can_fail()):
-            return Judgement("not compared", _BLIND)
-        return Judgement("agrees", f"{detail}; {ops.describe()}", len(ops.can_fail), ops.blind())
-
-    def _compare_ops(self, *, needs_chain: bool) -> tuple[Findings, list[Call] | None]:
-        """Compares each op. With `needs_chain`, also tries to give what `_chain` would.
-
-        The library then goes first and the reference follows, which spares it a run of every op.
-        """
-        if needs_chain and reference.name() and not self.delegate:
-            with suppress(NoReferenceError):
-                return self._with_library_first()
-        ops = Findings(self._pieces, self.bounds)
-        steps = tracing.of_reference(self._pieces, self.case, self.program.cases_folder)
-        for step in self._with_progress(steps):
-            ops.add(step, step.trace, self._run(self._cut(step), step.trace))
-            if ops.wrong:
-                break
-        return ops, None
-
     def _with_library_first(self) -> tuple[Findings, list[Call]]:
-        theirs = tracing.reference_for(self.case, self.program.cases_folder)
-        ops, chained = Findings(self._pieces, self.bounds), self._copy_of_expected()
+        """Runs the library's chain, and judges each op on the inputs that it had there."""
+        ops, chained = self._new_findings(), self._start_chain()
         for step in self._own_steps():
-            ops.add(step, theirs(self._cut(step), step.trace), step.trace)
+            ops.add(step, self._answers_of_reference(step), step.trace)
             if ops.wrong:
                 break
-            self._take_outputs(step, chained)
+            tracing.take_outputs(self._pieces.model, step, chained)
         return ops, chained
 
-    def _chain(self) -> list[Call]:
-        """The model's outputs as the library's own ops give them, one after another."""
-        chained = self._copy_of_expected()
-        for step in self._own_steps():
-            self._take_outputs(step, chained)
-        return chained
+    def _with_reference_first(self) -> Findings:
+        """Feeds each of the library's ops the inputs that it had in the reference's chain."""
+        ops = self._new_findings()
+        steps = tracing.of_reference(self._pieces, self.case, self.program.cases_folder)
+        for step in self._with_progress(steps):
+            cut = self._pieces.cut(step.segment, step.trace)
+            ops.add(step, step.trace, self._run(cut, step.trace))
+            if ops.wrong:
+                break
+        return ops
 
-    def _copy_of_expected(self) -> list[Call]:
-        """Where a chain starts from. An output that no op computes stays the reference's."""
-        return [replace(call, tensors=dict(call.tensors)) for call in self._expected]
+    def _answers_of_reference(self, step: Step) -> Sequence[Call] | None:
+        """What the reference makes of each op's inputs in a step, or None if it cannot say."""
+        if self.case.reference is None:
+            self._why_no_reference = self.case.note
+            return None
+        stored = self._stored_trace[step.first_call : step.first_call + len(step.trace)]
+        if tensor_file.is_part_of(step.trace, stored):
+            return stored
+        reference = tracing.reference_for(self.case, self.program.cases_folder)
+        try:
+            return reference(self._pieces.cut(step.segment, step.trace), step.trace)
+        except NoReferenceError as error:
+            self._why_no_reference = str(error)
+            return None
 
-    def _take_outputs(self, step: Step, answers: Sequence[Call]) -> None:
-        """Puts those of the model's outputs that a step has among the answers."""
-        outputs = inputs.entry_outputs(self._pieces.model)
-        answered = [call for call in answers if not call.refused][step.first_call :]
-        for answer, own in zip(answered, step.trace, strict=False):
-            for name, tensor in outputs[answer.signature].items():
-                if str(tensor.index) in own.tensors:
-                    answer.tensors[name] = own.tensors[str(tensor.index)]
+    def _new_findings(self) -> Findings:
+        # At half precision, neither runtime is meant to be as close as arithmetic demands.
+        arithmetic = None if self.case.float16_inference else Arithmetic(self._pieces.model)
+        return Findings(self._pieces, self.bounds, arithmetic, has_own_rounding=bool(self.delegate))
+
+    def _start_chain(self) -> list[Call]:
+        """Answers for a chain to fill in. An output that no op computes stays the reference's."""
+        answers = self._expected if self.case.reference else self._actual
+        return [replace(call, tensors=dict(call.tensors)) for call in answers]
 
     def _own_steps(self) -> Iterator[Step]:
-        calls = self.program.stored(self.case, "inputs")
-        return self._with_progress(tracing.run(self._pieces, calls, self._run))
+        return self._with_progress(tracing.run(self._pieces, self._given, self._run))
 
     def _with_progress(self, steps: Iterable[Step]) -> Iterator[Step]:
         for step in steps:
             yield step
             if step.segment:
                 self.program.progress(step.segment[-1].number + 1, self.case.nodes)
-
-    def _cut(self, step: Step) -> Copy:
-        return self._pieces.cut(step.segment, step.trace)
 
     def _run(self, copy: Copy, trace: Sequence[Call]) -> list[Call]:
         """Runs a copy of the model on the library. It is a `tracing.Runtime`."""
@@ -170,12 +222,20 @@ class Judge:
         self._nodes_taken += runner.nodes_taken_by(self.kernel, result)
         return copy.trace(trace, answers)
 
-    def _compare_outputs(self, expected: Sequence[Call], bound: Bound | None = None) -> Verdict:
-        actual, expected = self._blanked(self.program.outputs(self.case)), self._blanked(expected)
+    def _on_threads(self, count: int) -> list[Call]:
+        write = partial(shutil.copyfile, self.program.cases_folder / self.case.file("tflite"))
+        result, answers = self.program.execute_copy(write, self._given, (), count)
+        if result.code:
+            raise _NotRunError(f"on {count} threads:\n{result.complaint()}")
+        return answers
+
+    def _compare(
+        self, actual: Sequence[Call], expected: Sequence[Call], bound: Bound | None = None
+    ) -> Verdict:
+        actual, expected = self._blanked(actual), self._blanked(expected)
         bound = bound or self.bounds.model
         if self.case.is_resized:
-            given = self.program.stored(self.case, "inputs")
-            return compare.compare_resized(given, actual, expected, bound, self._shape_only)
+            return compare.compare_resized(self._given, actual, expected, bound, self._shape_only)
         return compare.compare(actual, expected, bound, self._shape_only)
 
     def _outputs_can_fail(self) -> bool:
@@ -191,21 +251,27 @@ class Judge:
         )
 
     def _blanked(self, calls: Sequence[Call]) -> Sequence[Call]:
-        if not self.case.ranked:
-            return calls
-        nodes, outputs = [*self._pieces.model.nodes()], inputs.entry_outputs(self._pieces.model)
-        return [
-            replace(call, tensors=detector.blanked(nodes, outputs[call.signature], call.tensors))
-            for call in calls
-        ]
+        return detector.blanked_answers(self._pieces.model, calls) if self.case.ranked else calls
 
     @property
     def _shape_only(self) -> Sequence[str]:
         return () if self.bounds.model == compare.EXACT else self.case.ranked
 
     @cached_property
+    def _given(self) -> list[Call]:
+        return self.program.stored(self.case, "inputs")
+
+    @cached_property
+    def _actual(self) -> list[Call]:
+        return self.program.outputs(self.case)
+
+    @cached_property
     def _expected(self) -> list[Call]:
         return self.program.stored(self.case, "expected")
+
+    @cached_property
+    def _stored_trace(self) -> list[Call]:
+        return tracing.stored(self._pieces, self.case, self.program.cases_folder)
 
     @cached_property
     def _pieces(self) -> Pieces:

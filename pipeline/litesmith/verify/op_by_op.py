@@ -1,42 +1,16 @@
-"""Compares each op's outputs with the reference's, for one input. `pieces.py` has the method."""
+"""Judges each op's outputs, for the inputs that a trace has. `pieces.py` has the method."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from litesmith.verify import compare, detector
+from litesmith.verify import compare, detector, ruling
+from litesmith.verify.arithmetic import Arithmetic
 from litesmith.verify.bounds import Bounds
-from litesmith.verify.compare import Expected, Largest
+from litesmith.verify.compare import Largest
 from litesmith.verify.pieces import Piece, Pieces
+from litesmith.verify.ruling import Ruling
 from litesmith.verify.tensor_file import Array, Call
 from litesmith.verify.tracing import Step
-
-
-@dataclass(frozen=True)
-class Op:
-    """One op of a trace, with what is expected of it in each call."""
-
-    signature: str
-    piece: Piece
-    expected: dict[int, list[Expected]]
-    """An entry for each of its outputs, by the call's position in the trace."""
-
-    def can_fail(self) -> bool:
-        """Whether its comparisons would reject zeros, and the outputs of another input."""
-        return compare.can_fail([*self.expected.values()], has_inputs=bool(self.piece.inputs))
-
-    def mismatch(self, trace: Sequence[Call], largest: Largest) -> str:
-        """Says how its outputs in the library's trace are wrong, if they are."""
-        for position, expected in self.expected.items():
-            outputs = _outputs(self.piece, trace[position])
-            for tensor, wanted, got in zip(self.piece.outputs, expected, outputs, strict=True):
-                if mismatch := wanted.mismatch(got, largest):
-                    kind = compare.kind_of(wanted.array)
-                    return f"its output {tensor.name!r}, {kind}, {mismatch}"
-        return ""
-
-    def describe(self) -> str:
-        signature = f" of {self.signature!r}" if self.signature else ""
-        return f"{self.piece.node.code.name} (node {self.piece.number}{signature})"
 
 
 @dataclass
@@ -45,25 +19,46 @@ class Findings:
 
     pieces: Pieces
     bounds: Bounds
+    arithmetic: Arithmetic | None = None
+    has_own_rounding: bool = False
+    """The library is a delegate's, which only its own bounds can hold."""
     can_fail: dict[str, bool] = field(default_factory=dict)
     """For each op that was compared, whether that could tell right from wrong."""
     left_out: set[str] = field(default_factory=set)
-    """Those that no bound can hold, at half precision."""
+    """Those that had no judge, or that no bound can hold at half precision."""
     wrong: str = ""
     """The first op that differs, and how."""
+    reference_faults: dict[str, str] = field(default_factory=dict)
+    """How the reference is wrong, for each op in which it is."""
     largest: Largest = field(default_factory=Largest)
 
-    def add(self, step: Step, expected: Sequence[Call], actual: Sequence[Call]) -> None:
-        """Compares what the reference and the library have made of the inputs in a step's trace."""
-        for op in self._ops(step, expected):
-            name = op.describe()
-            if not op.expected:
+    def add(self, step: Step, theirs: Sequence[Call] | None, ours: Sequence[Call]) -> None:
+        """Judges what the library has made of a step's inputs. `theirs` is the reference's."""
+        for piece, signature, positions in self._ops(step):
+            name = describe(piece, signature)
+            rulings = [
+                self._rule(piece, step.trace[at], theirs[at] if theirs else None, ours[at])
+                for at in positions
+            ]
+            if not all(rulings):
                 self.left_out.add(name)
-            elif mismatch := op.mismatch(actual, self.largest):
-                self.wrong = f"{name} is the first op that differs: {mismatch}"
-                return
-            else:
-                self.can_fail[name] = self.can_fail.get(name) or op.can_fail()
+                continue
+            for own in rulings:
+                for tensor, each in zip(piece.outputs, own, strict=True):
+                    output = f"its output {tensor.name!r}, {compare.kind_of(each.expected.array)},"
+                    if each.mismatch:
+                        self.wrong = (
+                            f"{name} is the first op that differs: {output} {each.mismatch}"
+                        )
+                        return
+                    if each.reference_fault:
+                        self.largest.is_by_arithmetic = True
+                        self.reference_faults.setdefault(name, f"{output} {each.reference_fault}")
+            expected = [[each.expected for each in own] for own in rulings]
+            can_fail = self.can_fail.get(name, False)
+            self.can_fail[name] = can_fail or compare.can_fail(
+                expected, has_inputs=bool(piece.inputs)
+            )
 
     def blind(self) -> tuple[str, ...]:
         """The ops whose comparisons cannot tell right from wrong."""
@@ -71,29 +66,52 @@ class Findings:
 
     def describe(self) -> str:
         """A summary, for when no op differs."""
-        total = len(self.can_fail) + len(self.left_out)
-        count = f"{len(self.can_fail)} of {total}" if self.left_out else str(total)
+        total = len(self.can_fail.keys() | self.left_out)
+        count = f"{total - len(self.left_out)} of {total}" if self.left_out else str(total)
         text = f"{count} op{'' if total == 1 else 's'} one by one: {self.largest.describe()}"
         if blind := self.blind():
             text += f", though {len(blind)} could not have failed"
         return text
 
-    def _ops(self, step: Step, expected: Sequence[Call]) -> Iterator[Op]:
+    def _ops(self, step: Step) -> Iterator[tuple[Piece, str, list[int]]]:
+        """Yields each piece with each signature that runs it, and the positions of those calls."""
         positions: dict[int, dict[str, list[int]]] = {}
         for position, call in enumerate(step.trace):
             by_signature = positions.setdefault(self.pieces.subgraphs[call.signature], {})
             by_signature.setdefault(call.signature, []).append(position)
         for piece in step.segment:
             for signature, own in positions[piece.subgraph].items():
-                compared = own if self.bounds.compares(piece.node) else []
-                wanted = {
-                    at: self._expected(piece, step.trace[at], expected[at]) for at in compared
-                }
-                yield Op(signature, piece, wanted)
+                yield piece, signature, own
 
-    def _expected(self, piece: Piece, given: Call, answer: Call) -> list[Expected]:
-        bound = self.bounds.of_node(piece.node, (given.tensors[str(t.index)] for t in piece.inputs))
-        return [Expected(array, bound) for array in _outputs(piece, answer)]
+    def _rule(self, piece: Piece, given: Call, theirs: Call | None, ours: Call) -> list[Ruling]:
+        """A ruling on each of an op's outputs in one call, or none if it cannot be judged."""
+        inputs = {tensor.index: given.tensors[str(tensor.index)] for tensor in piece.inputs}
+        outputs, exact = _outputs(piece, ours), None
+        answers = _outputs(piece, theirs) if theirs else None
+        if self.arithmetic:
+            exact = self.arithmetic.of_node(piece.node, inputs, (answers or outputs)[0].shape)
+        if not self.bounds.compares(piece.node) or not (exact or answers):
+            return []
+        bound = self.bounds.of_node(piece.node, inputs.values())
+        if not answers:
+            self.largest.is_by_arithmetic = True
+        return [
+            ruling.rule(
+                got,
+                answers[at] if answers else None,
+                exact,
+                bound,
+                self.largest,
+                has_own_rounding=self.has_own_rounding,
+            )
+            for at, got in enumerate(outputs)
+        ]
+
+
+def describe(piece: Piece, signature: str) -> str:
+    """An op's name and place, for a message."""
+    place = f"node {piece.number} of {signature!r}" if signature else f"node {piece.number}"
+    return f"{piece.node.code.name} ({place})"
 
 
 def _outputs(piece: Piece, call: Call) -> list[Array]:

@@ -20,6 +20,7 @@ from litesmith.verify.runner import Judgement, Runner
 
 _CREATED = "Created TensorFlow Lite XNNPACK delegate"
 _NODES_IT_MAY_DECLINE = 2
+_THREAD_COUNTS = {"ran": (2, 3), "emulated": (2,)}
 _OTHER_FAMILIES = "other CPUs"
 
 
@@ -83,8 +84,8 @@ def _has_compared(proof: Proof) -> bool:
 def _runs(request: Request, stored: Sequence[Case], launcher: Launcher) -> Iterator[Run]:
     """Runs each case on the C library, and then on any other that has the C API too."""
     target = request.target
-    # Shapes are checked by the same code on every CPU, and emulated ones are slow.
-    resize = launcher is request.launchers.available[0]
+    # Shapes and threads are handled by the same code on every CPU, and emulated ones are slow.
+    is_first = launcher is request.launchers.available[0]
     labels = {target.library: "", JNI_LIBRARY: " (JNI library)", STATIC_LIBRARY: " (static)"}
     agreed: dict[int, tuple[str, Run]] = {}
     for library, label in labels.items():
@@ -94,7 +95,7 @@ def _runs(request: Request, stored: Sequence[Case], launcher: Launcher) -> Itera
             for case in stored:
                 with idle.showing_progress(case) as program:
                     run = _repeated(case, program, agreed.get(case.number))
-                    run = run or run_case(case, program, request, resize=resize)
+                    run = run or run_case(case, program, request, thoroughly=is_first)
                 if run.outcome == "agrees" and launcher.evidence == "emulated":
                     agreed[case.number] = program.outputs_digest(case), run
                 yield msgspec.structs.replace(run, model=run.model + label)
@@ -162,8 +163,11 @@ def _conformance(
     return check, tuple(usable[-1:])
 
 
-def run_case(case: Case, program: Runner, request: Request, *, resize: bool = False) -> Run:
-    """Runs one case on the core library, and judges it. With `resize`, in other sizes too."""
+def run_case(case: Case, program: Runner, request: Request, *, thoroughly: bool = False) -> Run:
+    """Runs one case on the core library, and judges it.
+
+    With `thoroughly`, it does so in other sizes and on several threads too.
+    """
     if not case.runnable:
         return runner.not_run(case)
     result = program.execute(case)
@@ -181,10 +185,11 @@ def run_case(case: Case, program: Runner, request: Request, *, resize: bool = Fa
     if xnnpack and (shortfall := _xnnpack_shortfall(case, result, delegated)):
         return run(Judgement("failed", shortfall))
     bounds = _bounds(case, request)
-    judgement = Judge(program, case, request.catalog, bounds).judgement()
+    counts = _THREAD_COUNTS[program.launcher.evidence] if thoroughly else ()
+    judgement = Judge(program, case, request.catalog, bounds, thread_counts=counts).judgement()
     if judgement.outcome == "agrees" and case.kept:
         judgement = kept.judged(case, program, request.catalog, judgement)
-    if judgement.outcome != "agrees" or not (resize and case.has_resized_calls):
+    if judgement.outcome != "agrees" or not (thoroughly and case.has_resized_calls):
         return run(judgement)
     resized = program.execute(case.resized())
     if resized.code:
@@ -192,7 +197,9 @@ def run_case(case: Case, program: Runner, request: Request, *, resize: bool = Fa
     more = Judge(program, case.resized(), request.catalog, bounds).judgement()
     if more.outcome != "agrees":
         return run(more)
-    return run(replace(judgement, detail=f"{judgement.detail}; {more.detail}"))
+    faults = tuple(dict.fromkeys((*judgement.reference_faults, *more.reference_faults)))
+    detail = f"{judgement.detail}; {more.detail}"
+    return run(replace(judgement, detail=detail, reference_faults=faults))
 
 
 def _bounds(case: Case, request: Request) -> Bounds:

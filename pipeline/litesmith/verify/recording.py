@@ -1,8 +1,8 @@
 """Records a case: chooses a model's inputs, and saves what the reference makes of them."""
 
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -10,9 +10,20 @@ import msgspec
 from litesmith.core import targets
 from litesmith.core.graph import Model
 from litesmith.core.opset import FLEX_PREFIX
+from litesmith.system import files
 from litesmith.system.errors import InputError
 from litesmith.system.process import Result
-from litesmith.verify import compare, detector, inputs, reference, resizing, tensor_file, tracing
+from litesmith.verify import (
+    compare,
+    detector,
+    inputs,
+    reference,
+    resizing,
+    self_contradiction,
+    tensor_file,
+    tracing,
+)
+from litesmith.verify.arithmetic.definitions import DEFINITIONS
 from litesmith.verify.bounds import Bounds
 from litesmith.verify.cases import Case
 from litesmith.verify.inputs import EntryPoints
@@ -38,6 +49,8 @@ class _Survey:
     """The positions of those that would overflow half precision."""
     trace: list[Call] | None
     """None if it is too large to store."""
+    outputs: list[Call]
+    """Those of the model's outputs that it has."""
 
 
 @dataclass
@@ -71,12 +84,17 @@ class Recorder:
         )
         entries |= {k: own.working[0] for k, own in found.items() if k not in self.given.shapes}
         calls, result = self._first_calls_that_run(entries)
+        if result.code and self.xnnpack and "xnnpack" in result.complaint(1).lower():
+            fault = f"with XNNPACK, it does not run the model: {result.complaint(1)[:200]}"
+            self.xnnpack = False
+            calls, result = self._first_calls_that_run(entries)
+            self._note(reference_faults=(fault,))
         if result.code:
             return self._refused(
                 result, calls, no_size_works=resizing.needs_sizes(entries) and not found
             )
         if reference.is_random(result):
-            return self._note(note="the reference's own outputs change from run to run")
+            return self._without_reference("the reference's own outputs change from run to run")
         self._describe(result)
         self._save_trace(entries, calls)
         if found:
@@ -108,7 +126,13 @@ class Recorder:
         if no_size_works:
             note = f"the reference refuses each size that was tried, as {calls[0].describe()}"
             return self._note(runnable=False, note=f"{note}: {reason}")
-        return self._note(note=f"the reference cannot run it: {reason}")
+        return self._without_reference(f"the reference cannot run it: {reason}")
+
+    def _without_reference(self, note: str) -> Case:
+        """The case of a model that only arithmetic could judge."""
+        if all(node.code.name in DEFINITIONS for node in self.model.nodes()):
+            self._note(by_arithmetic=True, reference_faults=(note,))
+        return self._note(note=note)
 
     def _describe(self, result: Result) -> None:
         ops, name = self.model.ops(), reference.name()
@@ -141,7 +165,24 @@ class Recorder:
             self._run(self.case, calls)
             best = usual
         self._store(self.case, best)
-        self._note(has_trace=True)
+        faults = (*self.case.reference_faults, *self._contradictions(best))
+        self._note(has_trace=True, reference_faults=faults)
+
+    def _contradictions(self, survey: _Survey) -> Iterator[str]:
+        """Where the reference's outputs are not its own ops', or change with its threads."""
+        pieces, whole = Pieces(self.model), tensor_file.read(self._path("expected"))
+        bound = compare.ROUNDING if self.case.rounds else compare.EXACT
+        pairs = zip(whole, survey.outputs, strict=True)
+        chained = [replace(call, tensors=call.tensors | own.tensors) for call, own in pairs]
+        yield from self_contradiction.find(pieces, whole, chained, bound, "in the whole model")
+        with files.temporary_folder() as folder:
+            paths = self._path("tflite"), self._path("inputs"), folder / "outputs"
+            result = reference.run(
+                *paths, xnnpack=self.xnnpack, custom_ops=self.custom_ops, runs=1, threads=2
+            )
+            if not result.code:
+                threaded = tensor_file.read(paths[2])
+                yield from self_contradiction.find(pieces, threaded, whole, bound, "on 2 threads")
 
     def _save_resized(self, calls: Sequence[Call]) -> None:
         # The search ran each size on a new interpreter. The reference may fail on them in a row.
@@ -164,16 +205,18 @@ class Recorder:
         ops = Findings(pieces, Bounds(compare.EXACT))
         wild_calls: set[int] = set()
         whole: list[Call] | None = pieces.start_trace(calls)
+        outputs = [Call(call.signature, {}, call.refused) for call in calls]
         try:
             for step in tracing.run(pieces, calls, Reference(self.xnnpack, self.custom_ops)):
                 ops.add(step, step.trace, step.trace)
                 numbered = enumerate(step.trace, step.first_call)
                 wild_calls.update(at for at, call in numbered if not _is_moderate(call))
                 whole = _with_step(whole, step)
+                tracing.take_outputs(self.model, step, outputs)
         except NoReferenceError as error:
             self._note(was_killed=self.case.was_killed or error.was_killed)
             return None
-        return _Survey(len(ops.blind()), wild_calls, whole)
+        return _Survey(len(ops.blind()), wild_calls, whole, outputs)
 
     def _run(self, case: Case, calls: Sequence[Call]) -> Result:
         """Saves a case's calls, and the reference's answers."""

@@ -35,12 +35,13 @@ def run(
     xnnpack: bool,
     custom_ops: Path | None = None,
     runs: int = 2,
+    threads: int = 1,
 ) -> process.Result:
     """Runs a model on the calls in `inputs`, and writes its answers to `outputs`.
 
     It does so `runs` times, each on a new interpreter, which shows whether they are random.
     """
-    arguments = (model, inputs, outputs, int(xnnpack), custom_ops or "", runs)
+    arguments = (model, inputs, outputs, int(xnnpack), custom_ops or "", runs, threads)
     command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
     return process.run(command, timeout=TIMEOUT_SECONDS)
 
@@ -61,14 +62,14 @@ def nodes_delegated(result: process.Result) -> int | None:
     return int(found[1]) if found else None
 
 
-def load(model: Path, xnnpack: bool, custom_ops: str) -> Any:
+def load(model: Path, xnnpack: bool, custom_ops: str, threads: int = 1) -> Any:
     """Makes the reference's interpreter. Only for a process that may crash."""
     from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
 
     resolver = OpResolverType.AUTO if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(
         model_content=model.read_bytes(),
-        num_threads=1,
+        num_threads=threads,
         experimental_delegates=[load_delegate(custom_ops)] if custom_ops else None,
         experimental_op_resolver_type=resolver,
     )
@@ -121,11 +122,13 @@ def _count_replaced(nodes: list[dict[str, Any]], delegate: dict[str, Any]) -> in
     return len(found)
 
 
-def _main(model: str, inputs: str, outputs: str, xnnpack: str, custom_ops: str, runs: str) -> None:
+def _main(
+    model: str, inputs: str, outputs: str, xnnpack: str, custom_ops: str, runs: str, threads: str
+) -> None:
     calls = tensor_file.read(Path(inputs))
     written = set()
     for _ in range(int(runs)):
-        interpreter = load(Path(model), xnnpack == "1", custom_ops)
+        interpreter = load(Path(model), xnnpack == "1", custom_ops, int(threads))
         tensor_file.write(Path(outputs), [answer(interpreter, call) for call in calls])
         written.add(files.sha256(Path(outputs)))
     nodes = interpreter._get_ops_details()

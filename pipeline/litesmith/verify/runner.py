@@ -44,6 +44,7 @@ class Judgement:
     ops_compared: int = 0
     blind_ops: tuple[str, ...] = ()
     accepted: str = ""
+    reference_faults: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,14 +74,18 @@ class Runner:
         return self.launcher.run(self.program, names, [str(self.launcher.threads), *delegate])
 
     def execute_copy(
-        self, write_model: Callable[[Path], None], calls: Sequence[Call], delegate: Sequence[str]
+        self,
+        write_model: Callable[[Path], object],
+        calls: Sequence[Call],
+        delegate: Sequence[str],
+        threads: int = 1,
     ) -> tuple[Result, list[Call]]:
         """Runs a model that is made on the spot, without timing it. Returns its answers too."""
         paths = [self.program.with_name(f"copy.{kind}") for kind in ("tflite", "inputs", "outputs")]
         write_model(paths[0])
         tensor_file.write(paths[1], calls)
         env = {name: value for name, value in self.launcher.env.items() if name != ROUNDS_VARIABLE}
-        names, options = [path.name for path in paths], [str(self.launcher.threads), *delegate]
+        names, options = [path.name for path in paths], [str(threads), *delegate]
         result = replace(self.launcher, env=env).run(self.program, names, options)
         answers = [] if result.code else _read_answers(paths[2])
         for path in paths:  # A device is sent every file that is here.
@@ -129,6 +134,7 @@ class Runner:
             ops_compared=judgement.ops_compared,
             blind_ops=judgement.blind_ops,
             accepted=judgement.accepted,
+            reference_faults=judgement.reference_faults,
         )
 
 

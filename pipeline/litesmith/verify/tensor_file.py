@@ -49,6 +49,15 @@ class Call:
         return f"{shapes} of {self.signature!r}" if self.signature else shapes
 
 
+def is_part_of(calls: Sequence[Call], others: Sequence[Call]) -> bool:
+    """Whether each tensor of some calls is also in as many others, with the same values."""
+    return len(calls) == len(others) and all(
+        name in other.tensors and np.array_equal(array, other.tensors[name])
+        for call, other in zip(calls, others, strict=True)
+        for name, array in call.tensors.items()
+    )
+
+
 def write(path: Path, calls: Sequence[Call]) -> None:
     parts: list[bytes | memoryview] = [struct.pack("<I", len(calls))]
     for call in calls:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from litesmith.core.graph import Model
 from litesmith.system import files
 from litesmith.system.process import Result
-from litesmith.verify import reference, tensor_file
+from litesmith.verify import inputs, reference, tensor_file
 from litesmith.verify.cases import Case
 from litesmith.verify.pieces import Copy, Pieces, Segment
 from litesmith.verify.tensor_file import Call
@@ -73,14 +74,33 @@ def run(pieces: Pieces, calls: Sequence[Call], runtime: Runtime) -> Iterator[Ste
         first_call += len(batch)
 
 
+def stored(pieces: Pieces, case: Case, folder: Path) -> list[Call]:
+    """The reference's trace of a case, if its folder has all of it. Otherwise no calls."""
+    path = folder / case.file("trace")
+    if not path.exists():
+        return []
+    trace, calls = tensor_file.read(path), tensor_file.read(folder / case.file("inputs"))
+    is_whole = len(trace) == len(pieces.start_trace(calls)) and pieces.is_complete(trace)
+    return trace if is_whole else []
+
+
 def of_reference(pieces: Pieces, case: Case, folder: Path) -> Iterator[Step]:
     """The reference's trace of a case: the one in its folder, or else one that is made now."""
-    calls, path = tensor_file.read(folder / case.file("inputs")), folder / case.file("trace")
-    stored = tensor_file.read(path) if path.exists() else []
-    if len(stored) == len(pieces.start_trace(calls)) and pieces.is_complete(stored):
-        yield Step(pieces.whole(stored), stored)
+    if trace := stored(pieces, case, folder):
+        yield Step(pieces.whole(trace), trace)
     else:
+        calls = tensor_file.read(folder / case.file("inputs"))
         yield from run(pieces, calls, reference_for(case, folder))
+
+
+def take_outputs(model: Model, step: Step, answers: Sequence[Call]) -> None:
+    """Puts those of a model's outputs that a step has among the answers to its calls."""
+    outputs = inputs.entry_outputs(model)
+    answered = [call for call in answers if not call.refused][step.first_call :]
+    for answer, own in zip(answered, step.trace, strict=False):
+        for name, tensor in outputs[answer.signature].items():
+            if str(tensor.index) in own.tensors:
+                answer.tensors[name] = own.tensors[str(tensor.index)]
 
 
 def joined(trace: Sequence[Call], more: Sequence[Call]) -> list[Call]:

@@ -4,7 +4,7 @@ They are the signatures of one file, so that an emulator or a device starts the 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,13 +19,24 @@ from litesmith.models import locate
 from litesmith.system import files
 from litesmith.system.errors import BuildError
 from litesmith.system.process import Result
-from litesmith.verify import compare, detector, inputs, reference, reuse, runner, tensor_file
+from litesmith.verify import (
+    compare,
+    detector,
+    inputs,
+    reference,
+    reuse,
+    ruling,
+    runner,
+    tensor_file,
+)
+from litesmith.verify.arithmetic import Arithmetic
 from litesmith.verify.bounds import Bounds
 from litesmith.verify.cases import SUITE_NUMBER, Case
 from litesmith.verify.compare import Expected
 from litesmith.verify.conformance import table
 from litesmith.verify.conformance.generator import Generator
 from litesmith.verify.conformance.table import NodeSpec
+from litesmith.verify.ruling import Ruling
 from litesmith.verify.runner import Runner
 from litesmith.verify.tensor_file import Call
 
@@ -117,24 +128,34 @@ def check(case: Case, program: Runner, result: Result, catalog: Catalog) -> Chec
         return Check(CONFORMANCE_CHECK, False, cut)
     if result.code:
         return Check(CONFORMANCE_CHECK, False, program.explain_failure(case, result), result.code)
+    mismatches: dict[str, str] = {}
+    reference_is_wrong = set()
     try:
-        wrong = [f"{key}: {reason}" for key, reason in failures(case, program, catalog).items()]
+        for key, each in rulings(case, program, catalog):
+            if each is None or each.mismatch:
+                mismatches.setdefault(key, each.mismatch if each else "it was refused")
+            elif each.reference_fault:
+                reference_is_wrong.add(key)
     except runner.MalformedOutputError as error:
         return Check(CONFORMANCE_CHECK, False, str(error))
+    wrong = [f"{key}: {reason}" for key, reason in mismatches.items()]
     if wrong:
         detail = f"{len(wrong)} of {case.nodes} cases differ: {'; '.join(wrong[:_FAILURES_NAMED])}"
         return Check(CONFORMANCE_CHECK, False, detail)
     if case.expects_xnnpack and not runner.nodes_taken_by(runner.XNNPACK_KERNEL, result):
         return Check(CONFORMANCE_CHECK, False, "XNNPACK took none of its nodes")
-    return Check(CONFORMANCE_CHECK, True, f"{case.nodes} cases agree with {case.reference}")
+    detail = f"{case.nodes - len(reference_is_wrong)} cases agree with {case.reference}"
+    if reference_is_wrong:
+        detail += f", and {len(reference_is_wrong)} with arithmetic where it is wrong"
+    return Check(CONFORMANCE_CHECK, True, detail)
 
 
-def failures(case: Case, program: Runner, catalog: Catalog) -> dict[str, str]:
-    """What is wrong with each case that differs in a suite that has just run, by its key."""
+def rulings(case: Case, program: Runner, catalog: Catalog) -> Iterator[tuple[str, Ruling | None]]:
+    """The key and the ruling for each output of a suite that has run, or None for a refusal."""
     (model,) = locate.load([program.cases_folder / case.file("tflite")], catalog)
     nodes = {s.key: model.subgraphs[s.subgraph].nodes[-1] for s in model.signatures}
-    outputs = inputs.entry_outputs(model)
-    found: dict[str, str] = {}
+    entries, outputs = inputs.entry_points(model), inputs.entry_outputs(model)
+    arithmetic = Arithmetic(model)
     calls = (
         program.stored(case, "inputs"),
         program.outputs(case),
@@ -143,13 +164,14 @@ def failures(case: Case, program: Runner, catalog: Catalog) -> dict[str, str]:
     for given, ours, theirs in zip(*calls, strict=True):
         key, node = given.signature, nodes[given.signature]
         if ours.refused:
-            found.setdefault(key, "it was refused")
+            yield key, None
             continue
         got, wanted = (detector.blanked([node], outputs[key], c.tensors) for c in (ours, theirs))
+        by_index = {entries[key][name].index: array for name, array in given.tensors.items()}
         for name, expected in expectations(node, given, replace(theirs, tensors=wanted)).items():
-            if mismatch := expected.mismatch(got[name]):
-                found.setdefault(key, f"output {name} {mismatch}")
-    return found
+            exact = arithmetic.of_node(node, by_index, expected.array.shape)
+            each = ruling.rule(got[name], expected.array, exact, expected.bound)
+            yield key, replace(each, mismatch=each.mismatch and f"output {name} {each.mismatch}")
 
 
 def expectations(node: Node, given: Call, answer: Call) -> dict[str, Expected]:
