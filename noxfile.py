@@ -240,6 +240,16 @@ def tests_each_op(session: nox.Session) -> None:
     session.run("pytest", "-m", "each_op", "--numprocesses=2", *session.posargs)
 
 
+@nox.session
+def fuzz(session: nox.Session) -> None:
+    """Hold the full runtime to arithmetic on random graphs: `-- COUNT [FIRST_SEED]`."""
+    install(session, "tests")
+    out = Path(session.create_tmp(), "dist")
+    session.run("litesmith", "build", "--full", "--out", out)
+    (built,) = out.iterdir()
+    session.run("python", "-m", "tests.fuzzing", built, *(session.posargs or ["200000"]))
+
+
 @nox.session(name="tests-armnn")
 def tests_armnn(session: nox.Session) -> None:
     """Run the tests that build Arm NN and Arm Compute Library."""

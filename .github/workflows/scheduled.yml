@@ -70,6 +70,21 @@ jobs:
       - run: nox -s litesmith -- build
       - run: nox -s bench
 
+  # Other seeds each week.
+  fuzz:
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.12"
+      - run: python -m pip install "nox[uv]"
+      - run: nox -s fuzz -- 200000 "$((GITHUB_RUN_NUMBER * 200000))"
+
   long-tests:
     strategy:
       fail-fast: false

@@ -13,9 +13,10 @@ import pytest
 
 from litesmith.compile import flags, interface, toolchain
 from litesmith.core import manifest, targets
+from litesmith.stages import build
 from litesmith.system import archive, files, resources
 from litesmith.system.cache import Cache
-from litesmith.verify import reference, reuse, tensor_file
+from litesmith.verify import reference, runner
 from tests.support import builds, graphs
 
 EXAMPLE = resources.EXAMPLE_MODEL
@@ -126,18 +127,16 @@ def test_without_the_reference_models_run_and_nothing_is_called_compared(cli, ex
 
 
 def test_a_mismatch_fails_the_build_and_keeps_the_last_good_one(cli, example, monkeypatch):
-    real = reference.run
+    real = runner.Runner.outputs
 
-    def skewed(model, inputs, outputs, **options):
-        result = real(model, inputs, outputs, **options)
-        calls = tensor_file.read(outputs)
+    def skewed(program, case):
+        calls = real(program, case)
         if "probabilities" in calls[-1].tensors:
             calls[-1].tensors["probabilities"] = calls[-1].tensors["probabilities"] ^ np.int8(2)
-        tensor_file.write(outputs, calls)
-        return result
+        return calls
 
-    monkeypatch.setattr(reference, "run", skewed)
-    monkeypatch.setattr(reuse, "take", lambda *_: None)
+    monkeypatch.setattr(runner.Runner, "outputs", skewed)
+    monkeypatch.setattr(build, "_proofs_still_true", lambda *_: ())
     before = (builds.copy(example, Path("dist")) / manifest.NAME).read_bytes()
     result = cli("build", "--model", EXAMPLE)
     assert result.code == 1
@@ -196,3 +195,17 @@ def test_bench_shows_each_op_and_where_it_ran(cli, example):
     assert profile["threads"] == 2
     assert "ran outside XNNPACK: SOFTMAX." in cli("bench", *options).out
     assert "No model has the input 'audio'" in cli("bench", *options, "--shape", "audio=1,2").err
+
+
+def test_inspect_says_runs_only_of_a_runtime_that_has_run_the_model(cli, example):
+    assert f"Runs on {example}." in cli("inspect", EXAMPLE, "--against", example.parent).out
+    assert "Nothing was run" in cli("inspect", EXAMPLE, "--against", example / manifest.NAME).out
+    assert "Runs on TensorFlow 2.22.0." in cli("inspect", EXAMPLE, "--run").out
+
+    graph = graphs.Graph()
+    graph.model = graphs.unpack(EXAMPLE.read_bytes())
+    graph.model.subgraphs[0].tensors[0].quantization.zeroPoint = [1, 2]
+    result = cli("inspect", graph.save(Path("m.tflite")), "--against", example, "--json")
+    (report,) = result.json()["models"]
+    assert (result.code, report["ran_on"]) == (1, None)
+    assert "zero_point" in report["problems"][0]

@@ -71,7 +71,7 @@ def test_a_library_gives_every_reason_why_it_cannot_run_a_model(example):
 def test_inspect_reads_the_same_from_a_bare_library(cli, example):
     model, library = three_lacks().save(Path("m.tflite")), builds.library(example)
     bare = cli("inspect", "--json", model, "--against", library).json()
-    assert bare == cli("inspect", "--json", model, "--against", example).json()
+    assert bare == cli("inspect", "--json", model, "--against", example / "manifest.json").json()
     assert len(bare["models"][0]["problems"]) == 3
     Path("other.so").write_bytes(library.read_bytes().replace(b"litesmith_runtime", b"x" * 17))
     assert "does not list its ops" in cli("inspect", model, "--against", "other.so").err

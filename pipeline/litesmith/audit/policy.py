@@ -40,6 +40,8 @@ class Policy(Record, frozen=True):
     manylinux: dict[str, dict[str, str]]
     architectures: dict[str, tuple[str, ...]]
     size_budget: int | None = None
+    required_exports: tuple[str, ...] = ()
+    """The names, or patterns of them, that the user's bindings import."""
 
     def arch(self, name: str) -> str | None:
         """The CPU family behind one of its many names."""

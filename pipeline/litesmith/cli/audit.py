@@ -17,6 +17,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     flags.add_config_and_out(parser)
     flags.add_size_budget(parser)
+    parser.add_argument(
+        "--require-export",
+        dest="required_exports",
+        type=flags.name,
+        action="append",
+        metavar="NAME",
+        help="fail a runtime that lacks this function; repeat it for more",
+    )
     flags.add_json(parser)
 
 

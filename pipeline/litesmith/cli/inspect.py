@@ -1,19 +1,21 @@
 """`litesmith inspect`."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from litesmith import delegates
 from litesmith.cli import flags
 from litesmith.core import catalog, opfile, opset
 from litesmith.core.graph import Model, Tensor
-from litesmith.core.opset import FLEX_PREFIX, OpSet
+from litesmith.core.opset import FLEX_PREFIX, OpSet, RuntimeOps
 from litesmith.delegates.protocol import Prediction
 from litesmith.models import attachments, check, locate
-from litesmith.stages import configure, inspection
+from litesmith.stages import configure, inspection, trials
 from litesmith.system import console, documents
 from litesmith.system.errors import InputError
+from litesmith.verify import reference
+from litesmith.verify.trial import Trial
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +26,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help=flags.MODEL_HELP + ", or an op file (default: those in the settings)",
     )
-    parser.add_argument(
+    runtime = parser.add_mutually_exclusive_group()
+    runtime.add_argument(
+        "--run",
+        dest="builds",
+        action="store_true",
+        help="compile a runtime here, and run them on it",
+    )
+    runtime.add_argument(
         "--against", type=flags.path, metavar="PATH", help="a folder, manifest, package or library"
     )
     parser.add_argument("--write-ops", type=flags.path, metavar="FILE", help="save an op file")
@@ -52,22 +61,58 @@ def run(options: Namespace) -> int:
     subjects: list[tuple[str, OpSet, Model | None]] = [(m.path, m.ops(), m) for m in models]
     subjects += ((path, ops, None) for path, ops in op_files.items())
 
+    problems = [_problems(ops, model, runtimes) for _, ops, model in subjects]
+    sound = [model for model, found in zip(models, problems, strict=False) if not found]
+    tried = dict(zip(map(id, sound), _trials(options, sound), strict=True))
+
     reports = []
-    for path, ops, model in subjects:
-        found = (
-            check.model_problems(model, runtime) if model else check.problems(ops, runtime)
-            for runtime in runtimes
-        )
-        problems = [*dict.fromkeys(text for texts in found for text in texts)]
-        reports.append(_report(path, ops, model) | {"problems": problems})
+    for (path, ops, model), found in zip(subjects, problems, strict=True):
+        trial = tried.get(id(model))
+        if trial and trial.failure and trial.is_certain:
+            found.append(f"{trial.runtime} does not run it: {trial.failure}")
+        ran_on = trial.runtime if trial and not trial.failure else None
+        reports.append(_report(path, ops, model) | {"problems": found, "ran_on": ran_on})
         if not options.json:
-            _show(path, ops, model, problems, options.against or f"TensorFlow {pinned.tensorflow}")
+            _show(path, ops, model, found)
+            subject = str(options.against or f"TensorFlow {pinned.tensorflow}")
+            console.result(f"  {_conclusion(subject, bool(found), trial)}")
     if options.json:
         console.data(documents.to_json({"models": reports}))
     if options.write_ops:
         opfile.write(options.write_ops, opset.merge(ops for _, ops, _ in subjects), pinned)
         console.status(f"Wrote {options.write_ops}")
     return int(any(report["problems"] for report in reports))
+
+
+def _problems(ops: OpSet, model: Model | None, runtimes: Sequence[RuntimeOps]) -> list[str]:
+    """What can be told against a model or an op file without running anything."""
+    found = (
+        check.model_problems(model, runtime) if model else check.problems(ops, runtime)
+        for runtime in runtimes
+    )
+    return [*dict.fromkeys(text for texts in found for text in texts)]
+
+
+def _trials(options: Namespace, models: Sequence[Model]) -> Sequence[Trial | None]:
+    if options.against:
+        return trials.on_builds(options.against, models)
+    if options.builds:
+        return trials.on_new_build(configure.load(options.config, {}), models)
+    return trials.on_reference(models)
+
+
+def _conclusion(subject: str, has_problems: bool, trial: Trial | None) -> str:
+    """The last line about a model. It says "Runs" only of a runtime that has run it."""
+    if has_problems:
+        return f"Does not run on {subject}."
+    has_ops = f"{subject} has its ops"
+    if trial is None:
+        return f"{has_ops}. Nothing was run."
+    if trial.failure:
+        return f"{has_ops}. With made-up inputs, it failed on {trial.runtime}: {trial.failure}"
+    if trial.runtime == reference.name():
+        return f"It ran on {trial.runtime}, and {has_ops}. To run it on that, add --run."
+    return f"Runs on {trial.runtime}."
 
 
 def _report(path: str, ops: OpSet, model: Model | None) -> dict[str, Any]:
@@ -112,7 +157,7 @@ def _tensor_report(tensor: Tensor) -> dict[str, Any]:
     return report
 
 
-def _show(path: str, ops: OpSet, model: Model | None, problems: list[str], on: object) -> None:
+def _show(path: str, ops: OpSet, model: Model | None, problems: list[str]) -> None:
     console.result(path)
     rows = [(name, "", use) for name, use in ops.builtin.items()]
     rows += (
@@ -140,7 +185,6 @@ def _show(path: str, ops: OpSet, model: Model | None, problems: list[str], on: o
             _show_prediction(prediction)
     for problem in problems:
         console.result(f"  Problem: {problem}")
-    console.result(f"  {'Does not run' if problems else 'Runs'} on {on}.")
 
 
 def _show_attachments(model: Model) -> None:

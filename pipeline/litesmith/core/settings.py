@@ -115,6 +115,7 @@ class Settings(Section, frozen=True):
     jobs: _Positive | None = None
     require_run: bool = False
     size_budget: _Positive | str | None = None
+    required_exports: tuple[str, ...] = ()
     custom_ops: dict[str, CustomOp] = {}
     proof: tuple[ModelProof, ...] = ()
     sections: tuple[Section, ...] = ()

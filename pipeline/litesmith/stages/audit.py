@@ -14,12 +14,16 @@ from litesmith.core.settings import Settings
 
 
 def policy_for(settings: Settings) -> Policy:
-    """The policy for any library, with each format's rules and the user's size budget."""
+    """The policy for any library, with each format's rules and what the user demands."""
     rules = dict(policy.load().rules)
     for item in packages.REGISTRY:
         rules.update(item.audit_rules)
-    budget = settings.size_budget_bytes()
-    return msgspec.structs.replace(policy.load(), rules=rules, size_budget=budget)
+    return msgspec.structs.replace(
+        policy.load(),
+        rules=rules,
+        size_budget=settings.size_budget_bytes(),
+        required_exports=settings.required_exports,
+    )
 
 
 def findings(read: Contents, settings: Settings) -> list[Finding]:

@@ -21,7 +21,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(recording, "MAX_STORED_TRACE_BYTES", 0)
 
 
-def deep_model():
+def deep_model(last="ADD"):
     """Dense layers with float16 weights, and a last op that reads the first one's output."""
     graph, random = graphs.Graph(), np.random.default_rng(1)
     outputs = [graph.input((ROWS, WIDTH))]
@@ -31,7 +31,7 @@ def deep_model():
         options = graphs.schema.FullyConnectedOptionsT()
         result = graph.tensor((ROWS, WIDTH))
         outputs.append(graph.op("FULLY_CONNECTED", [outputs[-1], weights, -1], result, options))
-    graph.op("ADD", [outputs[1], outputs[-1]], graph.output((ROWS, WIDTH)))
+    graph.op(last, [outputs[1], outputs[-1]], graph.output((ROWS, WIDTH)))
     return graph.save(Path("deep.tflite"))
 
 
@@ -45,11 +45,11 @@ def ops_run(monkeypatch):
     """The names of the ops in each copy of a model that the library is given."""
     copies, execute_copy = [], runner.Runner.execute_copy
 
-    def counting(self, write_model, calls, delegate):
+    def counting(self, write_model, *others):
         write_model(Path("copy.tflite"))
         (model,) = locate.load(["copy.tflite"], catalog.pinned())
         copies.append([node.code.name for node in model.nodes()])
-        return execute_copy(self, write_model, calls, delegate)
+        return execute_copy(self, write_model, *others)
 
     monkeypatch.setattr(runner.Runner, "execute_copy", counting)
     return copies
@@ -91,17 +91,23 @@ def test_a_fault_in_a_late_segment_is_named(cli, monkeypatch):
     assert "FULLY_CONNECTED (node 1 of 'classify') is the first op that differs" in result.err
 
 
+def test_without_the_reference_arithmetic_judges_every_op_that_it_defines(full, deep, monkeypatch):
+    monkeypatch.setattr(reference, "name", lambda: None)
+    (run,) = builds.run(full, deep)
+    assert (run.outcome, run.ops_compared) == ("agrees", LAYERS + 1)
+
+
 @pytest.mark.parametrize(
     ("amount", "outcome"), [(0, "agrees"), (0.01, "not compared"), (9, "failed")]
 )
-def test_without_the_reference_only_the_outputs_are_compared(
-    full, deep, monkeypatch, amount, outcome
-):
+def test_an_op_that_has_no_judge_explains_no_difference(full, monkeypatch, amount, outcome):
+    recorded = builds.record(Path("cases").resolve(), deep_model("ADD_N"))
     monkeypatch.setattr(reference, "name", lambda: None)
-    skew(deep / "1.expected", amount)
-    (run,) = builds.run(full, deep)
-    assert (run.outcome, run.ops_compared) == (outcome, 0)
-    assert ("ai-edge-litert is not installed here" in run.detail) == (outcome != "failed")
+    skew(recorded / "1.expected", amount)
+    (run,) = builds.run(full, recorded)
+    assert run.outcome == outcome
+    assert ("ai-edge-litert is not installed here" in run.detail) == (outcome == "not compared")
+    assert (f"{LAYERS} of {LAYERS + 1} ops" in run.detail) == (outcome == "agrees")
 
 
 def test_a_stored_trace_that_lacks_some_ops_is_made_again(example):

@@ -12,6 +12,7 @@ from litesmith.publish import notes
 from litesmith.system import archive, resources
 from litesmith.system.process import Result
 from litesmith.verify import cases, reference, tensor_file
+from litesmith.verify.arithmetic import Arithmetic
 from tests.support import builds, graphs
 
 EXAMPLE = resources.EXAMPLE_MODEL
@@ -59,6 +60,7 @@ def test_an_accepted_difference_is_shown_and_never_agrees(cli, monkeypatch):
         return result
 
     monkeypatch.setattr(reference, "run", skewed)
+    monkeypatch.setattr(Arithmetic, "of_node", lambda *_: None)  # It would side with the library.
     assert "accept-difference" in cli("build", "--model", EXAMPLE).err
     Path("litesmith.toml").write_text(
         '[[proof]]\nmodel = "digits.tflite"\naccept-difference = "Seen."'

@@ -164,6 +164,18 @@ def test_a_size_budget(audit):
     assert audit({"a.so": library()}, "--size-budget", "1 kB") == {"size-budget": "error"}
 
 
+def test_a_runtime_must_export_what_the_user_names(audit):
+    wanted = ("--require-export", "TfLiteXNNPackDelegate*")
+    lacking = library(WINDOWS, C_API)
+    extra = library(WINDOWS, "void TfLiteXNNPackDelegateCreate(void) {}")
+    whole = library(WINDOWS, C_API + "void TfLiteXNNPackDelegateCreate(void) {}")
+    assert audit({"a.dll": lacking}) == {}
+    assert audit({"a.dll": lacking}, *wanted) == {"missing-exports": "error"}
+    assert audit({"a.dll": lacking, "b.dll": whole}, *wanted) == {"missing-exports": "error"}
+    assert audit({"a.dll": lacking, "delegate.dll": extra}, *wanted) == {}
+    assert audit({"a.dll": whole}, *wanted) == {}
+
+
 def test_signatures(audit):
     arm, intel = library(MAC_ARM), macho.signed(library(MAC_INTEL), "a")
     assert macho.signed(arm, "a") == arm

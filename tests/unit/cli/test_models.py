@@ -15,7 +15,9 @@ def test_inspect_shows_ops_types_and_signatures(cli):
     result = cli("inspect", resources.EXAMPLE_MODEL)
     lines = {" ".join(line.split()) for line in result.out.splitlines()}
     assert result.code == 0
-    assert {"CONV_2D 3 int32, int8", "Signature classify", "Runs on TensorFlow 2.22.0."} <= lines
+    assert {"CONV_2D 3 int32, int8", "Signature classify"} <= lines
+    assert "It ran on ai-edge-litert 2.4.1, and TensorFlow 2.22.0 has its ops." in result.out
+    assert "Runs" not in result.out
     assert "in image int8[1, 8, 8, 1] scale 0.00392157, zero point -128" in lines
 
 
@@ -52,6 +54,20 @@ def with_tensor(**fields):
     return graph
 
 
+def with_two_zero_points():
+    graph = graphs.Graph()
+    graph.op("RELU", [graph.input(kind="int8", scale=1)], graph.output(kind="int8", scale=1))
+    graph.graph.tensors[0].quantization.zeroPoint = [1, 2]
+    return graph
+
+
+def test_a_failure_that_made_up_inputs_may_have_caused_is_no_problem(cli):
+    graph = graphs.Graph()
+    graph.op("RESHAPE", [graph.input(), graph.input((2,), "int32")], graph.output((2, 2)))
+    result = cli("inspect", graph.save(Path("m.tflite")))
+    assert (result.code, "With made-up inputs, it failed on" in result.out) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("graph", "problem"),
     [
@@ -61,6 +77,8 @@ def with_tensor(**fields):
         (graphs.one_op("RSQRT", "float64"), "RSQRT for float64"),
         (graphs.one_op("TANH", "int32"), "TANH for int32"),
         (graphs.one_op("RELU", "int64"), "RELU for int64"),
+        (with_tensor(shape=(1, 3), data=np.float32([1, 2, 3])), "does not run it: "),
+        (with_two_zero_points(), "does not run it: "),
         (graphs.one_op("edgetpu-custom-op", custom=True), "Coral's delegate"),
     ],
 )
@@ -95,4 +113,4 @@ def test_more_models_than_files_may_be_open():
     for number in range(300):
         Path(f"{number}.tflite").write_bytes(graphs.one_op("TANH").bytes())
     command = ["sh", "-c", 'ulimit -n 256; "$0" -m litesmith inspect .', sys.executable]
-    assert subprocess.check_output(command).count(b"Runs on") == 300
+    assert subprocess.check_output(command).count(b"It ran on") == 300

@@ -31,6 +31,8 @@ class _Peers:
 def check(contents: Contents, policy: Policy) -> Faults:
     yield from _files(contents, policy)
     yield from _headers(contents)
+    if policy.required_exports:
+        yield from _required_exports(contents, policy)
     peers_of = cache(partial(_peers, contents))
     for name, binary in contents.slices():
         # A package must stand alone. Loose files may depend on each other.
@@ -156,6 +158,30 @@ def _exports(name: str, binary: Binary, contents: Contents, policy: Policy) -> F
         yield "missing-exports", name, f"It does not export {some(missing)}."
     if leaked:
         yield "leaked-exports", name, f"It also exports {some(leaked)}."
+
+
+def _required_exports(contents: Contents, policy: Policy) -> Faults:
+    """Holds each runtime to the user's list. A delegate's library beside it may supply some."""
+    slices = [*contents.slices()]
+    runtimes = {name for name, binary in slices if binary.exports & {*policy.runtime_exports}}
+    for name, binary in slices:
+        if runtimes and name not in runtimes:
+            continue
+        beside = (
+            other.exports
+            for path, other in slices
+            if path not in runtimes
+            and (other.format, other.arch) == (binary.format, binary.arch)
+            and PurePosixPath(path).parent == PurePosixPath(name).parent
+        )
+        exports = binary.exports.union(*beside)
+        missing = [
+            wanted
+            for wanted in policy.required_exports
+            if not any(fnmatchcase(symbol, wanted) for symbol in exports)
+        ]
+        if missing:
+            yield "missing-exports", name, f"It does not export {some(missing)}, which you require."
 
 
 def _protections(name: str, binary: Binary) -> Faults:
