@@ -16,6 +16,7 @@ from litesmith.verify.tensor_file import Array, Call
 PACKAGE = "ai-edge-litert"
 TIMEOUT_SECONDS = 600
 
+_ABSENT = -1  # In place of a tensor: an optional input, or an output that nothing reads.
 _KILLED = (-9, -15)  # By SIGKILL, as when memory runs out, or by SIGTERM.
 
 
@@ -109,7 +110,7 @@ def _count_replaced(nodes: list[dict[str, Any]], delegate: dict[str, Any]) -> in
     producers = {
         t: node for node in nodes if node["op_name"] != "DELEGATE" for t in node["outputs"]
     }
-    found, waiting, outside = set(), [*delegate["outputs"]], {*delegate["inputs"]}
+    found, waiting, outside = set(), [*delegate["outputs"]], {*delegate["inputs"], _ABSENT}
     while waiting:
         tensor = waiting.pop()
         if (

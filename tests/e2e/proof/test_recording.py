@@ -84,6 +84,14 @@ def test_xnnpack_must_take_about_as_many_nodes_as_in_the_reference(example):
     assert run.detail.startswith("XNNPACK took 2 nodes, and takes 70 in")
 
 
+def test_an_absent_bias_does_not_count_a_loop_among_the_references_xnnpack_nodes():
+    nodes = [
+        {"index": 0, "op_name": "WHILE", "inputs": [0, 1], "outputs": [2, -1]},
+        {"index": 1, "op_name": "FULLY_CONNECTED", "inputs": [2, 3, -1], "outputs": [4]},
+    ]
+    assert reference._count_replaced(nodes, {"inputs": [2, 3], "outputs": [4]}) == 1
+
+
 def test_a_fault_that_shows_only_in_the_whole_model_fails(example):
     proof = builds.copy(example, Path("dist")).resolve() / "proof"
     first, *others = tensor_file.read(proof / "1.expected")
