@@ -1,7 +1,9 @@
 // Finds the nodes that the delegate would take, and that XNNPACK would then refuse or get wrong.
 //
 // A refusal comes too late for the builtin kernel to step in, so the whole model would not load.
+#include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <span>
 
 #include "tensorflow/lite/builtin_ops.h"
@@ -71,6 +73,40 @@ class Node {
     return false;
   }
 
+  // XNNPACK adds a layer's products of bytes in 32 bits. Each output has `terms` of them.
+  // With `by_rows`, that is one row of the weights, whose real values then decide.
+  bool MayOverflow(int data, int64_t terms, bool by_rows) const {
+    constexpr int64_t kLargestByte = 255, kLargestWeightSum = INT32_MAX / kLargestByte;
+    const TfLiteTensor& weights = Input(1);
+    if (!IsByte(Input(data)) || terms * kLargestByte <= kLargestWeightSum) return false;
+    if (!by_rows || !IsByte(weights) || weights.allocation_type != kTfLiteMmapRo) return true;
+    for (size_t row = 0; row + terms <= weights.bytes; row += terms) {
+      int64_t sum = 0;
+      for (size_t at = row; at < row + terms; ++at) {
+        const int stored = weights.type == kTfLiteInt8 ? weights.data.int8[at] : weights.data.uint8[at];
+        sum += std::abs(stored - weights.params.zero_point);
+      }
+      if (sum > kLargestWeightSum) return true;
+    }
+    return false;
+  }
+
+  // The product of the weights' sizes, from one axis up to another.
+  int64_t WeightsAlong(int first, int end = XNN_MAX_TENSOR_DIMS) const {
+    int64_t count = 1;
+    for (int axis = std::max(first, 0); axis < std::min(end, Rank(Input(1))); ++axis) {
+      count *= Input(1).dims->data[axis];
+    }
+    return count;
+  }
+
+  // The length of the axis that a matrix product sums over.
+  int64_t Depth() const {
+    const auto* options = static_cast<const TfLiteBatchMatMulParams*>(node_.builtin_data);
+    const int axis = Rank(Input(1)) - (options && options->adj_y ? 1 : 2);
+    return WeightsAlong(axis, axis + 1);
+  }
+
   // The builtin kernel ignores the stated multiplier, and works it out from the shapes.
   bool MisstatesItsMultiplier() const {
     const auto* options = static_cast<const TfLiteDepthwiseConvParams*>(node_.builtin_data);
@@ -114,14 +150,15 @@ bool IsBeyondXnnpack(const TfLiteContext& context, const TfLiteNode& original, i
   if (node.HasTooManyAxes()) return true;
   switch (builtin_code) {
     case kTfLiteBuiltinBatchMatmul:
-      return node.HasUnusableScales(0, 255);
+      return node.HasUnusableScales(0, 255) || node.MayOverflow(0, node.Depth(), false);
     case kTfLiteBuiltinConv2d:
     case kTfLiteBuiltinFullyConnected:
-      return node.HasUnusableScales(0, 256);
+      return node.HasUnusableScales(0, 256) || node.MayOverflow(0, node.WeightsAlong(1), true);
     case kTfLiteBuiltinDepthwiseConv2d:
-      return node.HasUnusableScales(0, 256) || node.MisstatesItsMultiplier();
+      return node.HasUnusableScales(0, 256) || node.MisstatesItsMultiplier() ||
+             node.MayOverflow(0, node.WeightsAlong(1, 3), false);
     case kTfLiteBuiltinTransposeConv:
-      return node.HasUnusableScales(2, 256);
+      return node.HasUnusableScales(2, 256) || node.MayOverflow(2, node.WeightsAlong(1), true);
     case kTfLiteBuiltinMean:
     case kTfLiteBuiltinSum:
       return Rank(node.Input(0)) == 0;

@@ -1,6 +1,6 @@
 """Models that upstream's interpreter and builtin kernels get wrong, each with its right outputs.
 
-`faults()` and `faults_without_xnnpack()` list them by name. `is_right` says how close is right.
+`faults()` and `lost_nans()` list them by name. `is_right` says how close is right.
 """
 
 from typing import NamedTuple
@@ -339,17 +339,22 @@ def faults():
         ),
         "int4 EMBEDDING_LOOKUP of odd width": lookup([[1, 2, 3], [4, 5, 6]], "int4"),
         "int2 EMBEDDING_LOOKUP of odd width": lookup([[1, 0, -1], [-2, 1, 0]], "int2"),
-    }
+    } | long_byte_sums()
 
 
-def faults_without_xnnpack():
-    """What it also gets wrong. XNNPACK takes these nodes, so these hold only without it."""
-    with_nan = np.float32([1, 2, np.nan, 4]).reshape(1, 2, 2, 1)
+def long_byte_sums():
     long = {"value": 127, "kind": "int8", "terms": 70_000, "zero": -128, "scale": 2**24}
     row = np.full((1, 140_000), 127, "int8")
     return {
         **{f"long int8 {op}": one_sum(op, **long, bias_kind="int32") for op in LAYERS},
         "long int8 BATCH_MATMUL": matmul(row, row.T, 2**25),
+    }
+
+
+def lost_nans():
+    """What its builtin kernels get wrong. With XNNPACK, `upstream_faults_xnnpack` has the like."""
+    with_nan = np.float32([1, 2, np.nan, 4]).reshape(1, 2, 2, 1)
+    return {
         "MAX_POOL_2D of NaN": pool("MAX_POOL_2D", with_nan, (2, 2)),
         "REDUCE_MAX of NaN": reduction("REDUCE_MAX", with_nan, [1, 2]),
         "REDUCE_MIN of NaN": reduction("REDUCE_MIN", with_nan, [1, 2]),

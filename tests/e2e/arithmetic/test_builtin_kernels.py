@@ -11,7 +11,7 @@ from tests.support import upstream_faults_builtin as cases
 from tests.support.graphs import Graph
 from tests.support.upstream_faults_builtin import LAYERS, like
 
-FAULTS, BUILTIN_FAULTS = cases.faults(), cases.faults_without_xnnpack()
+FAULTS = cases.faults() | cases.lost_nans()
 THREADS = (1, 2, 3, 4)
 BIAS = {"float32": "float32", "int8": "int32", "uint8": "int32", "int16": "int64"}
 INT16_LAYERS = [
@@ -52,11 +52,6 @@ def shapes(op, depth, channels=4):
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_of_upstream(check, name):
     check(FAULTS[name], THREADS, xnnpack=(False, True))
-
-
-@pytest.mark.parametrize("name", BUILTIN_FAULTS)
-def test_a_fault_of_upstreams_builtin_kernels(check, name):
-    check(BUILTIN_FAULTS[name], THREADS)
 
 
 # Threads
