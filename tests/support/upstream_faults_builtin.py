@@ -305,6 +305,16 @@ def l2_normalization(x, zero):
     return Case(graph, [x], [right])
 
 
+def prelu_with_wide_slopes():
+    graph, x = Graph(), np.int16([-1000, -1000, 1000])
+    inputs = [
+        graph.input(**like(x, scale=1.0)),
+        graph.constant([512, 256, 0], "int16", scale=2**-10),
+    ]
+    graph.op("PRELU", inputs, graph.output(**like(x, scale=1.0)))
+    return Case(graph, [x], [np.int16([-500, -250, 1000])])
+
+
 def extreme_of_two(op):
     graph, inputs = Graph(), [np.float32([np.nan, 1]), np.float32([1, np.nan])]
     graph.op(op, [graph.input((2,)), graph.input((2,))], graph.output((2,)))
@@ -337,6 +347,7 @@ def faults():
         "int16 DEPTHWISE_CONV_2D with int4 weights": packed_layer(
             "DEPTHWISE_CONV_2D", "int16", "int4", "int64"
         ),
+        "PRELU with int16 slopes": prelu_with_wide_slopes(),
         "int4 EMBEDDING_LOOKUP of odd width": lookup([[1, 2, 3], [4, 5, 6]], "int4"),
         "int2 EMBEDDING_LOOKUP of odd width": lookup([[1, 0, -1], [-2, 1, 0]], "int2"),
     } | long_byte_sums()
