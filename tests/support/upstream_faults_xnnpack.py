@@ -191,6 +191,16 @@ def average_pool_of_nan():
 
 
 @fault
+def depthwise_beside_an_infinity():
+    """DEPTHWISE_CONV_2D with a small window is spoilt by an infinity in the next window."""
+    graph, x = Graph(), floats([1, 2, INF, 4], 1, 1, 4, 1)
+    inputs = [graph.input(x.shape), graph.constant(np.ones((1, 1, 2, 1))), graph.constant([0])]
+    options = schema.DepthwiseConv2DOptionsT(VALID, strideW=2, strideH=1, depthMultiplier=1)
+    graph.op("DEPTHWISE_CONV_2D", inputs, graph.output((1, 1, 2, 1)), options)
+    return graph, [x], [floats([3, INF], 1, 1, 2, 1)]
+
+
+@fault
 def max_pool_of_nan():
     """MAX_POOL_2D drops a NaN, or turns it into -inf."""
     return pool("MAX_POOL_2D")
