@@ -128,7 +128,12 @@ def test_almost_every_compiled_file_has_code_in_the_library(example, monkeypatch
         if "-c" in s.arguments and not any(a.endswith(tools) for a in s.arguments)
     }
     assert len(compiled) > 200
-    assert len(compiled - maps[0].keys()) <= 5
+    unused = {Path(name).stem.rpartition("-")[0] for name in compiled - maps[0].keys()}
+    assert unused <= {
+        *("no_demangler", "params"),  # Always linked, or with no bytes in the file.
+        *("fully_connected_reference", "gemm_avx", "lut32norm-config", "task_internal"),  # Dead.
+        "lstm_eval",  # A wrong guess at where a symbol is.
+    }
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to handle")

@@ -11,7 +11,7 @@ import pytest
 from litesmith.core import manifest
 from litesmith.sources import pins
 from litesmith.system import files, resources
-from litesmith.system.cache import Cache
+from litesmith.system.cache import OWN_FOLDER, Cache
 from tests.support import builds, origins, sources
 
 ROOT = Path(__file__).parents[2]
@@ -37,7 +37,7 @@ def without_sources(example, tmp_path, monkeypatch):
     skipped = shutil.ignore_patterns("*.pch*", "link-*")
     with old.locked():  # Another test may be building.
         for name in ("objects/" + example.name, "zig", "generated"):
-            shutil.copytree(old.root / name, tmp_path / "cache" / name, ignore=skipped)
+            shutil.copytree(old.root / name, tmp_path / "cache" / OWN_FOLDER / name, ignore=skipped)
     yield old, lambda: monkeypatch.setenv("LITESMITH_CACHE", str(tmp_path / "cache"))
     files.remove_tree(tmp_path / "cache")
 

@@ -45,7 +45,7 @@ class QuantizationParameters(IntEnum):
     QUANTIZED_DIMENSION = 6
 
 
-class Sparsity(IntEnum):
+class SparsityParameters(IntEnum):
     TRAVERSAL_ORDER = 0
     BLOCK_MAP = 1
     DIM_METADATA = 2

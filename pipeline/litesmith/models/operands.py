@@ -68,10 +68,12 @@ def constant(model: Model, tensor: Tensor) -> Array:
 def _positions(sparsity: Table, rank: int) -> tuple[Array, ...]:
     """Where each stored value of a sparse tensor belongs, as its index along each axis."""
     field = fields.DimensionMetadata
-    order = sparsity.numbers(fields.Sparsity.TRAVERSAL_ORDER, "i")
-    blocked_axes = sparsity.numbers(fields.Sparsity.BLOCK_MAP, "i")
+    order = sparsity.numbers(fields.SparsityParameters.TRAVERSAL_ORDER, "i")
+    blocked_axes = sparsity.numbers(fields.SparsityParameters.BLOCK_MAP, "i")
     indices = np.zeros((rank, 1), np.int64)
-    for axis, level in zip(order, sparsity.tables(fields.Sparsity.DIM_METADATA), strict=True):
+    for axis, level in zip(
+        order, sparsity.tables(fields.SparsityParameters.DIM_METADATA), strict=True
+    ):
         size = level.integer(field.DENSE_SIZE, "i")
         if level.integer(field.FORMAT, "b"):  # Compressed: each position so far has a list.
             counts = np.diff(_index_vector(level, field.ARRAY_SEGMENTS))

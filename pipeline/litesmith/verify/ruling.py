@@ -31,7 +31,7 @@ def rule(
 ) -> Ruling:
     """Needs at least one judge: the reference's output `theirs`, or the `exact` one.
 
-    With `has_own_rounding`, as for a GPU, `bound` takes the place of arithmetic's tolerance.
+    With `has_own_rounding`, as for a delegate, `bound` takes the place of arithmetic's tolerance.
     """
     if exact is None:
         assert theirs is not None

@@ -1,6 +1,7 @@
 """The conformance suite."""
 
 import dataclasses
+import re
 import sys
 from pathlib import Path
 
@@ -51,7 +52,8 @@ def test_a_fault_in_a_family_that_runs_no_model_fails_the_build(cli, need, monke
     name = "qs8-qc8w-gemm-1x4c8-minmax-fp32-sse41-ld64.c"
     faults.seed(monkeypatch, name, "scalar.output_zero_point)", "scalar.output_zero_point + 3)")
     result = cli("build", "--model", resources.EXAMPLE_MODEL)
-    assert (result.code, "on qemu Nehalem, 1 of 6 cases differ" in result.err) == (1, True)
+    assert result.code == 1
+    assert re.search(r"other CPUs on .*: on qemu Nehalem, \d of \d cases differ", result.err)
 
 
 def test_each_case_would_reject_zeros_and_the_outputs_of_another_input(full):

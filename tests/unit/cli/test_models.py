@@ -54,6 +54,12 @@ def with_tensor(**fields):
     return graph
 
 
+def with_other_weights():
+    graph = graphs.dense(inputs=32)
+    graph.graph.tensors[graph.graph.inputs[0]].shape = [1, 7]
+    return graph
+
+
 def with_two_zero_points():
     graph = graphs.Graph()
     graph.op("RELU", [graph.input(kind="int8", scale=1)], graph.output(kind="int8", scale=1))
@@ -77,7 +83,7 @@ def test_a_failure_that_made_up_inputs_may_have_caused_is_no_problem(cli):
         (graphs.one_op("RSQRT", "float64"), "RSQRT for float64"),
         (graphs.one_op("TANH", "int32"), "TANH for int32"),
         (graphs.one_op("RELU", "int64"), "RELU for int64"),
-        (with_tensor(shape=(1, 3), data=np.float32([1, 2, 3])), "does not run it: "),
+        (with_other_weights(), "does not run it: "),
         (with_two_zero_points(), "does not run it: "),
         (graphs.one_op("edgetpu-custom-op", custom=True), "Coral's delegate"),
     ],
