@@ -54,9 +54,9 @@ def with_tensor(**fields):
     return graph
 
 
-def with_other_weights():
-    graph = graphs.dense(inputs=32)
-    graph.graph.tensors[graph.graph.inputs[0]].shape = [1, 7]
+def with_a_short_bias():
+    graph = graphs.dense()
+    graph.graph.tensors[graph.graph.operators[0].inputs[2]].shape = [3]
     return graph
 
 
@@ -83,7 +83,7 @@ def test_a_failure_that_made_up_inputs_may_have_caused_is_no_problem(cli):
         (graphs.one_op("RSQRT", "float64"), "RSQRT for float64"),
         (graphs.one_op("TANH", "int32"), "TANH for int32"),
         (graphs.one_op("RELU", "int64"), "RELU for int64"),
-        (with_other_weights(), "does not run it: "),
+        (with_a_short_bias(), "does not run it: "),
         (with_two_zero_points(), "does not run it: "),
         (graphs.one_op("edgetpu-custom-op", custom=True), "Coral's delegate"),
     ],
