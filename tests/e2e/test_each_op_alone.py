@@ -30,7 +30,8 @@ def op_file(types_by_op):
     lines = ["format = 1"]
     for op, types in types_by_op.items():
         section = "custom" if op in catalog.pinned().custom else "builtin"
-        lines.append(f'{section}."{op}" = {{ version = 1, types = {sorted(types)} }}')
+        version = getattr(catalog.pinned(), section)[op].min_version
+        lines.append(f'{section}."{op}" = {{ version = {version}, types = {sorted(types)} }}')
     Path("ops.toml").write_text("\n".join(lines))
     return "ops.toml"
 

@@ -103,6 +103,8 @@ def _trials(options: Namespace, models: Sequence[Model]) -> Sequence[Trial | Non
 
 def _conclusion(subject: str, has_problems: bool, trial: Trial | None) -> str:
     """The last line about a model. It says "Runs" only of a runtime that has run it."""
+    if has_problems and trial and trial.runtime == reference.name():
+        return f"Does not run on {trial.runtime}. To try it on {subject}, add --run."
     if has_problems:
         return f"Does not run on {subject}."
     has_ops = f"{subject} has its ops"

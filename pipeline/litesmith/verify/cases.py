@@ -29,6 +29,8 @@ class Case(msgspec.Struct, frozen=True):
     """Its metadata lets XNNPACK compute in half precision."""
     ranked: tuple[str, ...] = ()
     """Outputs whose order follows scores, and so jumps when a score is rounded differently."""
+    reference_has_xnnpack: bool = False
+    """The reference was run with XNNPACK, which may have taken none of the main graph."""
     expects_xnnpack: bool = False
     xnnpack_nodes: int = 0
     """How many nodes XNNPACK takes in the reference, at least."""

@@ -127,6 +127,8 @@ class Judge:
                 return self._with_unjudged_ops(whole, unseen, is_excused=bool(faults))
             if faults or self.case.reference is None:
                 detail = "the outputs are those of its own ops"
+            elif ops.largest.is_by_arithmetic and not self._is_near_the_reference():
+                return Judgement("failed", whole.detail)
             elif ops.largest.is_zero() and not self._why_no_reference:
                 # The same ops give the same outputs, so the stored ones cannot be trusted.
                 return Judgement("failed", f"{whole.detail}, though its ops agree one by one")
@@ -148,9 +150,12 @@ class Judge:
             return self._without_ops(whole, reason)
         # Only those ops could tell a fault from rounding that adds up.
         is_excused = is_excused or self.case.reference is None
-        if is_excused or self._compare(self._actual, self._expected, compare.ROUNDING).agrees:
+        if is_excused or self._is_near_the_reference():
             return Judgement("not compared", f"{whole.detail}; {reason}")
         return Judgement("failed", whole.detail)
+
+    def _is_near_the_reference(self) -> bool:
+        return self._compare(self._actual, self._expected, compare.ROUNDING).agrees
 
     def _without_ops(self, whole: Verdict, reason: str) -> Judgement:
         if not whole.agrees:

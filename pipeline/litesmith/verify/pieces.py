@@ -26,6 +26,8 @@ SEGMENT_BYTES = 96 << 20
 
 _STORABLE = NUMERIC_TYPES | {"string"}
 _READ_ONLY_SHAPES = ("SHAPE", "RANK")
+# XNNPACK folds a square into these, with other rounding, unless a segment starts between the two.
+_READ_SQUARES = ("MEAN", "SUM")
 _UNUSED = Wiring((), (), ())
 
 
@@ -139,7 +141,7 @@ class Pieces:
         room = SEGMENT_BYTES
         for piece in self.whole(started):
             size = sum(self._bytes(call, piece.outputs) for call in calls[piece.subgraph])
-            if size > room and segments[-1]:
+            if size > room and segments[-1] and piece.node.code.name not in _READ_SQUARES:
                 segments.append([])
                 room = SEGMENT_BYTES
             segments[-1].append(piece)

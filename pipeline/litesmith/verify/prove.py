@@ -112,8 +112,10 @@ def _repeated(case: Case, program: Runner, earlier: tuple[str, Run] | None) -> R
     delegated = runner.nodes_taken_by(runner.XNNPACK_KERNEL, result)
     if result.code or (program.outputs_digest(case), delegated) != (digest, run.delegated):
         return None
-    same = Judgement("agrees", "the same bits as the C library")
-    return program.record(case, result, same, delegated)
+    latency = program.record(case, result, Judgement("agrees", ""), delegated).latency
+    return msgspec.structs.replace(
+        run, detail="the same bits as the C library", latency=latency, ops_compared=0, blind_ops=()
+    )
 
 
 def _with_conformance(proof: Proof, request: Request, suite: Case, launcher: Launcher) -> Proof:

@@ -142,6 +142,7 @@ class Recorder:
             rounds=ops.float16_inference or any(u.types & _QUANTIZED for u in ops.builtin.values()),
             float16_inference=ops.float16_inference,
             ranked=detector.ranked_outputs(self.model),
+            reference_has_xnnpack=self.xnnpack,
             expects_xnnpack=reference.nodes_delegated(result) is not None,
             xnnpack_nodes=reference.nodes_delegated(result) or 0,
         )

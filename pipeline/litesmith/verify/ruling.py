@@ -1,9 +1,10 @@
 """Judges one output of one op by both judges. Where they differ, arithmetic decides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from litesmith.verify import compare
 from litesmith.verify.arithmetic import Exact
 from litesmith.verify.compare import Bound, Expected, Largest
 from litesmith.verify.tensor_file import Array
@@ -39,17 +40,27 @@ def rule(
         return Ruling(expected, expected.mismatch(ours, largest))
     mismatch = "" if has_own_rounding else exact.mismatch(ours)
     if theirs is None:
-        return Ruling(Expected(exact.stored(), bound), mismatch)
+        return _by_arithmetic(ours, exact, bound, mismatch, has_own_rounding=has_own_rounding)
     is_same = not has_own_rounding and ours.shape == theirs.shape and np.array_equal(ours, theirs)
     if fault := mismatch if is_same else exact.mismatch(theirs):
-        expected = Expected(exact.stored(), bound)
-        if has_own_rounding:
-            mismatch = expected.mismatch(ours, largest)
-        return Ruling(expected, mismatch, fault)
+        alone = _by_arithmetic(ours, exact, bound, mismatch, has_own_rounding=has_own_rounding)
+        return replace(alone, reference_fault=fault)
     if not is_same and (lost := _lost_in_reference(ours, theirs, exact)).any():
         theirs, fault = np.where(lost, ours, theirs), "loses a NaN or an infinity"
     expected = Expected(theirs, bound)
     return Ruling(expected, mismatch or expected.mismatch(ours, largest), fault)
+
+
+def _by_arithmetic(
+    ours: Array, exact: Exact, bound: Bound, mismatch: str, *, has_own_rounding: bool
+) -> Ruling:
+    """The ruling when the reference is absent, or wrong."""
+    expected = Expected(exact.stored(), bound)
+    # The worst that quantizing a long layer's inputs could do is more than its whole output.
+    is_hybrid = bound.relative >= compare.ROUNDING.relative and np.isfinite(exact.tolerance).all()
+    if has_own_rounding or is_hybrid:
+        mismatch = mismatch or expected.mismatch(ours)
+    return Ruling(expected, mismatch)
 
 
 def _lost_in_reference(ours: Array, theirs: Array, exact: Exact) -> Array:

@@ -57,7 +57,8 @@ class Reference:
 def reference_for(case: Case, folder: Path) -> Reference:
     """The reference, set up as it was when a case was recorded in a folder."""
     plugin = folder / case.file("ops")
-    return Reference(case.expects_xnnpack, plugin.resolve() if plugin.exists() else None)
+    xnnpack = case.reference_has_xnnpack or case.expects_xnnpack
+    return Reference(xnnpack, plugin.resolve() if plugin.exists() else None)
 
 
 def run(pieces: Pieces, calls: Sequence[Call], runtime: Runtime) -> Iterator[Step]:

@@ -14,6 +14,7 @@ from litesmith.stages import prove
 from litesmith.system import files
 from litesmith.system.cache import Cache
 from litesmith.verify import cases, launch, runner
+from litesmith.verify.arithmetic import Arithmetic
 from litesmith.verify.prove import Request
 from tests.support import armnn, graphs, origins, sdks, sources
 
@@ -113,7 +114,7 @@ def test_the_patches_fit_the_pins():
 
 
 @pytest.mark.parametrize("name", ["mobilenet_v2_224_int8", "mlperf_kws_int8"])
-def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, name):
+def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, name, monkeypatch):
     built = build_for_cpuacc(models / f"{name}.tflite")
     model = graphs.unpack((built / "proof/1.tflite").read_bytes())
     graph = model.subgraphs[0]
@@ -122,6 +123,8 @@ def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, n
     changed = graphs.Graph()
     changed.model = model
     changed.save(built / "proof/1.tflite")
+    # The model in the folder stands for a faulty library here, so arithmetic must not read it.
+    monkeypatch.setattr(Arithmetic, "of_node", lambda *_: None)
 
     def assert_each_run_fails_with(words):
         assert cli("verify").code == 1

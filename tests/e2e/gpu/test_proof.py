@@ -7,6 +7,7 @@ import pytest
 from litesmith.core import manifest
 from litesmith.delegates.gpu import ops
 from litesmith.system import archive, resources
+from litesmith.verify.arithmetic import Arithmetic
 from tests.support import builds, graphs, wheels
 
 pytestmark = pytest.mark.slow
@@ -93,7 +94,9 @@ def test_our_own_release_is_a_full_runtime_that_runs_on_the_gpu(target, program,
         assert any("gpu_delegate." in name for name in archive.walk(package)), package
 
 
-def test_wrong_weights_fail_even_at_half_precision(built, cli):
+def test_wrong_weights_fail_even_at_half_precision(built, cli, monkeypatch):
+    # The model in the folder stands for a faulty library here, so arithmetic must not read it.
+    monkeypatch.setattr(Arithmetic, "of_node", lambda *_: None)
     folder = builds.copy(built, Path("dist"))
     model = bytearray((folder / "proof" / "1.tflite").read_bytes())
     model[100_000:120_000] = bytes(20_000)

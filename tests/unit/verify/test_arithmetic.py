@@ -5,7 +5,7 @@ import pytest
 
 from litesmith.core import catalog
 from litesmith.models import reader
-from litesmith.verify import bounds, ruling
+from litesmith.verify import bounds, compare, ruling
 from litesmith.verify.arithmetic import Arithmetic
 from tests.support import graphs
 from tests.support.constants import Layers
@@ -68,3 +68,25 @@ def test_arithmetic_decides(ours, theirs, we_are_wrong, they_are_wrong):
     result = exact(graph, np.float32([-2, np.nan]))
     found = ruling.rule(np.float32(ours), np.float32(theirs), result, bounds.ONE_OP)
     assert (bool(found.mismatch), bool(found.reference_fault)) == (we_are_wrong, they_are_wrong)
+
+
+def test_the_uint8_weights_of_an_old_float_layer_are_signed():
+    graph = graphs.Graph()
+    weights = graph.constant([[255, 1]], "uint8", scale=0.5)
+    graph.op("FULLY_CONNECTED", [graph.input((1, 2)), weights, -1], graph.output((1, 1)))
+    assert exact(graph, np.float32([[1, 0]])).value.tolist() == [[-0.5]]
+
+
+def test_an_integer_division_drops_any_fraction():
+    result = exact(
+        graphs.one_op("DIV", "int32", 2), *np.full((2, 1, 4), [[[1999]], [[2000]]], "int32")
+    )
+    assert result.mismatch(np.zeros((1, 4), "int32")) == ""
+    assert result.mismatch(np.full((1, 4), 2, "int32"))
+
+
+def test_zeros_do_not_pass_for_a_long_layer_with_quantized_weights():
+    graph = graphs.dense("int8", inputs=25_088)
+    x = np.random.default_rng(1).uniform(-1, 1, (3, 25_088)).astype("float32")
+    zeros = np.zeros((3, 16), "float32")
+    assert ruling.rule(zeros, None, exact(graph, x), compare.ROUNDING).mismatch

@@ -29,6 +29,7 @@ _TYPES = {
     *("int2", "int4", "int8", "int16", "int32", "int64"),
 }
 _DIVIDE = ("DIV", "MEAN")  # On plain integers these drop the fraction.
+_UNDER_ONE = math.nextafter(1, 0)
 _SHORT_FACTOR = 2**-15  # 16-bit kernels keep only so much of the factor that rescales a sum.
 _BYTE_STEPS = 127
 
@@ -117,7 +118,7 @@ class Arithmetic:
         else:
             if any(tensor and operands.quantization(self._model, tensor) for tensor in node.inputs):
                 raise _UndefinedError
-            tolerance = _of_integers(real, dtype) + (0.999 if node.code.name in _DIVIDE else 0)
+            tolerance = _of_integers(real, dtype) + (_UNDER_ONE if node.code.name in _DIVIDE else 0)
         return Exact(value, np.where(np.isfinite(value), tolerance, np.inf), dtype)
 
     def _inputs(self, node: Node, given: Mapping[int, Array]) -> list[Array | None]:
@@ -129,6 +130,10 @@ class Arithmetic:
                 # The specification fixes a bias's scale, and kernels never read the stored one.
                 scale = self._scale(data).reshape(-1) * self._scale(weights).reshape(-1)
                 inputs[_LAYERS[node.code.name][2]] = self._stored(bias, given).reshape(-1) * scale
+            if data and weights and "float" in data.type and weights.type == "uint8":
+                # Old converters gave that type to the int8 weights of a float layer.
+                signed = self._stored(weights, given).view(np.int8)
+                inputs[_LAYERS[node.code.name][1]] = signed * self._scale(weights)
         return inputs
 
     def _real(self, tensor: Tensor, given: Mapping[int, Array]) -> Array:

@@ -113,8 +113,13 @@ def transpose_conv(
     down, across = options["stride_h"], options["stride_w"]
     batch, height, width, channels = size.astype(int)
     rows, columns = (x.shape[1] - 1) * down + 1, (x.shape[2] - 1) * across + 1
-    top = max(rows + w.shape[1] - 1 - height, 0) // 2 if options["padding"] == SAME else 0
-    left = max(columns + w.shape[2] - 1 - width, 0) // 2 if options["padding"] == SAME else 0
+
+    def padding(length: int, taps: int, stride: int) -> int:
+        """That of the convolution which this undoes."""
+        missing = (math.ceil(length / stride) - 1) * stride + taps - length
+        return max(missing, 0) // 2 if options["padding"] == SAME else 0
+
+    top, left = padding(height, w.shape[1], down), padding(width, w.shape[2], across)
 
     def products(x: Array, w: Array) -> Array:
         canvas = np.zeros(
