@@ -100,13 +100,14 @@ static TfLiteTensor* tensor_for(Graph graph, const Input* inputs, uint32_t index
   return tensor;
 }
 
-static TfLiteStatus allocate(Graph graph, const Input* inputs, uint32_t count) {
+static TfLiteStatus allocate(Graph graph, const Input* inputs, uint32_t count, int* has_resized) {
   for (uint32_t index = 0; index < count; ++index) {
     const Input* input = &inputs[index];
     const int rank = (int)input->rank;
     const TfLiteIntArray* present = tensor_for(graph, inputs, index)->dims;
     // Even a resize to the same shape can make a delegate start again.
     if (TfLiteIntArrayEqualsArray(present, rank, input->shape)) continue;
+    *has_resized = 1;
     TF_LITE_ENSURE_STATUS(
         graph.signature
             ? TfLiteSignatureRunnerResizeInputTensor(graph.signature, input->name, input->shape, rank)
@@ -154,14 +155,20 @@ static void overwrite_outputs(Graph graph) {
 
 // Returns why the runtime refused the inputs, or null.
 static const char* run(Graph graph, const Input* inputs, uint32_t count) {
-  if (allocate(graph, inputs, count) != kTfLiteOk) {
+  static int has_refused;
+  int has_resized = 0;
+  if (allocate(graph, inputs, count, &has_resized) != kTfLiteOk) {
+    has_refused = 1;
     return "The model's tensors could not be allocated.";
   }
-  overwrite_outputs(graph);
+  // What follows a dynamic tensor gets its new memory only in a run, and has its old address until then.
+  if (!has_resized && !has_refused) overwrite_outputs(graph);
   for (uint32_t index = 0; index < count; ++index) {
     fill(tensor_for(graph, inputs, index), &inputs[index]);
   }
-  return invoke(graph) == kTfLiteOk ? NULL : "The model failed while running.";
+  if (invoke(graph) == kTfLiteOk) return NULL;
+  has_refused = 1;
+  return "The model failed while running.";
 }
 
 static void write_tensor(FILE* outputs, const char* name, const TfLiteTensor* tensor) {

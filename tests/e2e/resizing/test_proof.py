@@ -3,11 +3,12 @@
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from litesmith.verify import tensor_file
 from litesmith.verify.tensor_file import Call
-from tests.support import builds
+from tests.support import builds, graphs
 from tests.support.nets import Net
 
 
@@ -72,3 +73,14 @@ def test_a_model_for_which_no_size_is_found_is_not_run_and_says_why(full):
     run = proved(full, builds.record(Path("cases").resolve(), audio_model(window=50_000)))
     assert run.outcome == "not run"
     assert "the reference refuses each size that was tried, as '0' [1, 1, 1, 1]" in run.detail
+
+
+def test_the_runner_writes_to_no_output_that_a_resize_has_left_behind(full):
+    graph = graphs.Graph()
+    given, where = graph.input((1,), shapeSignature=[-1]), graph.output((1, 1), "int64")
+    graph.op("WHERE", [given], where)  # Its size is known only in a run, and so is what follows.
+    graph.op("SIGN", [given], graph.output((1,)))
+    calls = [Call("", {"0": np.zeros(size, "float32")}) for size in (1 << 20, 1 << 23, 1 << 20)]
+    with builds.program(full, Path()) as program:
+        result, _ = program.execute_copy(graph.save, calls, ())
+    assert result.code == 0, result.complaint()
