@@ -250,7 +250,7 @@ DEFINITIONS = {
     "DEQUANTIZE": Definition(lambda x, **_: rounded(x)),
     "DENSIFY": _moves(lambda x, **_: x),
     "SQRT": Definition(lambda x, **_: approximated(np.sqrt(x), np.sqrt(x))),
-    "RSQRT": Definition(lambda x, **_: approximated(x**-0.5, x**-0.5)),
+    "RSQRT": Definition(lambda x, **_: approximated(1 / np.sqrt(x), 1 / np.sqrt(x))),
     "EXP": Definition(lambda x, **_: approximated(np.exp(x), np.exp(x) * (1 + abs(x)))),
     "LOG": Definition(lambda x, **_: approximated(np.log(x), 1 + abs(np.log(x)))),
     "SIN": Definition(lambda x, **_: approximated(np.sin(x), 1 + abs(x))),
