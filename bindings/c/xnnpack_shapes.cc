@@ -66,9 +66,9 @@ bool HasFixedChannels(const TfLiteRegistration& kernel) {
 // in the real graph. The stand-ins have no data and no quantization, and are all of one type:
 // XNNPACK runs types that the builtin kernels lack, and only a shape may be a reason to refuse.
 // On Windows a context has members with the names of some C functions, hence each `::`.
-class Rehearsal : private TfLiteContext {
+class ShapeCheckContext : private TfLiteContext {
  public:
-  Rehearsal(const TfLiteContext& real, const TfLiteNode& node, const TfLiteRegistration& kernel,
+  ShapeCheckContext(const TfLiteContext& real, const TfLiteNode& node, const TfLiteRegistration& kernel,
             const Shapes& shapes)
       : TfLiteContext(real), kernel_(kernel), node_(node) {
     stand_ins_.resize(node.inputs->size + node.outputs->size + kMostTemporaries);
@@ -88,7 +88,7 @@ class Rehearsal : private TfLiteContext {
     }
   }
 
-  ~Rehearsal() {
+  ~ShapeCheckContext() {
     if (kernel_.free && node_.user_data) kernel_.free(this, node_.user_data);
     for (TfLiteTensor& tensor : stand_ins_) ::TfLiteTensorFree(&tensor);
     for (TfLiteIntArray* indices : {node_.inputs, node_.outputs, node_.temporaries}) {
@@ -151,7 +151,7 @@ class Rehearsal : private TfLiteContext {
   }
 
   static TfLiteStatus Add(TfLiteContext* context, int count, int* first) {
-    const Rehearsal& self = *static_cast<Rehearsal*>(context);
+    const ShapeCheckContext& self = *static_cast<ShapeCheckContext*>(context);
     TF_LITE_ENSURE(context, context->tensors_size + count <= self.stand_ins_.size());
     if (first) *first = context->tensors_size;
     context->tensors_size += count;
@@ -222,10 +222,10 @@ TfLiteStatus InferNode(TfLiteContext* context, const TfLiteNode& node,
   }
   if (!kernel.prepare) return kTfLiteOk;
 
-  Rehearsal rehearsal(*context, node, kernel, shapes);
-  TF_LITE_ENSURE_STATUS(rehearsal.Prepare());
+  ShapeCheckContext shape_check(*context, node, kernel, shapes);
+  TF_LITE_ENSURE_STATUS(shape_check.Prepare());
   for (int at = 0; at < node.outputs->size; ++at) {
-    const TfLiteTensor& output = rehearsal.Output(at);
+    const TfLiteTensor& output = shape_check.Output(at);
     if (output.allocation_type == kTfLiteDynamic) continue;
     const Shape shape = ShapeOf(output);
     const Shape& input = shapes[node.inputs->data[0]];

@@ -14,7 +14,8 @@ import filelock
 import psutil
 import pytest
 
-from litesmith.compile import ninja, sizes
+from litesmith.compile.linking import sizes
+from litesmith.compile.objects import ninja
 from litesmith.core import manifest, targets
 from litesmith.stages import prove
 from litesmith.system import eviction, resources

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import pruning
+from litesmith.compile.tailoring import pruning
 from litesmith.core import catalog, manifest, opset, targets
-from litesmith.verify import cases, conformance, launch, runner
+from litesmith.run import launch
+from litesmith.verify import cases, conformance, runner
 from litesmith.verify.conformance import table
 from tests.support import builds
 

@@ -11,7 +11,8 @@ import lief
 import numpy as np
 import pytest
 
-from litesmith.compile import flags, interface, toolchain
+from litesmith.compile import interface, toolchain
+from litesmith.compile.objects import flags
 from litesmith.core import manifest, targets
 from litesmith.stages import build
 from litesmith.system import archive, files, resources

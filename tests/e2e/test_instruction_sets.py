@@ -10,9 +10,10 @@ import lief
 import numpy as np
 import pytest
 
-from litesmith.compile import flags, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags
 from litesmith.core import targets
-from litesmith.verify import launch
+from litesmith.run import launch
 from tests.support import builds, graphs
 from tests.support.constants import Layers
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from litesmith.core import manifest, targets
+from litesmith.run import launch
 from litesmith.system import resources
-from litesmith.verify import cases, launch
+from litesmith.verify import cases
 from tests.support import builds
 
 pytestmark = pytest.mark.skipif(

@@ -10,9 +10,10 @@ import pytest
 
 from litesmith import delegates, packages, publish
 from litesmith.audit.policy import Rule
-from litesmith.compile import library, link
-from litesmith.compile.compiler import Compiler
+from litesmith.compile import library
 from litesmith.compile.interface import PLUGIN_FUNCTIONS, Interface
+from litesmith.compile.linking import link
+from litesmith.compile.objects.compiler import Compiler
 from litesmith.compile.results import DelegateFiles
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import Proof
@@ -24,8 +25,8 @@ from litesmith.publish.protocol import Channel, Client
 from litesmith.system import archive, resources
 from litesmith.system.errors import BuildError
 from litesmith.verify import compare, runner
-from litesmith.verify.bounds import Bounds
-from litesmith.verify.judge import Judge
+from litesmith.verify.judging.bounds import Bounds
+from litesmith.verify.judging.judge import Judge
 from tests.support.origins import commit_all, git
 
 # It is shown the graph, says its greeting, and takes no nodes.

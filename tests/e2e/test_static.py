@@ -14,8 +14,8 @@ from litesmith.binaries import ar, symbols
 from litesmith.cli import main
 from litesmith.compile import toolchain
 from litesmith.core import manifest, targets
+from litesmith.run import launch
 from litesmith.system import resources
-from litesmith.verify import launch
 from tests.support import builds
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the commands are for Linux")

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from litesmith.core import manifest, targets
+from litesmith.run import launch
 from litesmith.system import resources
-from litesmith.verify import launch
 from tests.support import builds, graphs
 
 ROOT = Path(__file__).parents[2]

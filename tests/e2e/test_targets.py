@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 
 from litesmith.binaries import facts
-from litesmith.compile import flags, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags
 from litesmith.core import manifest, targets
+from litesmith.run import launch
 from litesmith.system import resources
-from litesmith.verify import cases, launch, prove, runner
+from litesmith.verify import cases, prove, runner
 from tests.support import armv6, builds, graphs, wheels
 
 EMULATED = "linux-aarch64"

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from litesmith.compile import closure, link, ndk, toolchain
+from litesmith.compile import ndk, toolchain
 from litesmith.compile import sdks as real_sdks
-from litesmith.compile.compiler import Compiler, Request
 from litesmith.compile.interface import Interface
-from litesmith.compile.ninja import Ninja
+from litesmith.compile.linking import link
+from litesmith.compile.objects import closure
+from litesmith.compile.objects.compiler import Compiler, CompileRequest
+from litesmith.compile.objects.ninja import Ninja
 from litesmith.core import catalog, opset, targets
 from litesmith.core.settings import Settings
 from litesmith.stages import plan
@@ -48,7 +50,7 @@ def compiler_for(tmp_path, monkeypatch):
     def make(name):
         (build,) = plan.builds(Settings(targets=(name,), jni=name.startswith("linux")))
         target, ops = build.target.slices[0], opset.runtime_ops(known)
-        return Compiler(Request(target, build.features, known, ops, True, trees, ninja))
+        return Compiler(CompileRequest(target, build.features, known, ops, True, trees, ninja))
 
     with cache.locked():
         yield make

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from litesmith.compile import toolchain
-from litesmith.compile.ninja import Ninja
+from litesmith.compile.objects.ninja import Ninja
 from litesmith.core import targets
 from litesmith.system.errors import BuildError
 

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from litesmith.compile import flags, guards, interface, recipe
+from litesmith.compile import guards, interface
+from litesmith.compile.objects import flags, recipe
 from litesmith.core import catalog, targets
 from litesmith.models import editing, fields, quantization
 from litesmith.sources import pins, registrations

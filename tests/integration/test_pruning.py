@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 
-from litesmith.compile import flags, pruning, recipe, tailor, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags, recipe
+from litesmith.compile.tailoring import pruning, tailor
 from litesmith.core import catalog, opset, targets
 from litesmith.core.opset import OpSet, OpUse
 from litesmith.core.plan import Features

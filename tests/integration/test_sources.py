@@ -35,7 +35,7 @@ def pin(tmp_path, monkeypatch, need):
     small = Pin("small", "", "", "MIT", "small/LICENSE", keep, "small", (0, 10**6), "NON_PROD_")
     small = origins.repository(small, tmp_path / "upstream é")
     origins.pin_to(monkeypatch, small)
-    files.put(tmp_path / "patches" / "small" / "0001-add.patch", PATCH)
+    files.put(tmp_path / "patches" / "small" / "fixes" / "0001-add.patch", PATCH)
     monkeypatch.setattr(resources, "PATCHES", tmp_path / "patches")
     return small
 
@@ -71,14 +71,14 @@ def test_a_commit_that_is_not_there_is_an_error(pin, empty_cache, monkeypatch):
 
 def test_a_changed_patch_makes_a_new_tree_and_a_broken_one_none(pin, empty_cache):
     first = sources.store(empty_cache, "git").prepare()["small"].path
-    patch = resources.PATCHES / "small" / "0001-add.patch"
+    patch = resources.PATCHES / "small" / "fixes" / "0001-add.patch"
     patch.write_bytes(PATCH.replace(b"patched", b"again"))
     assert (
         sources.store(empty_cache, "git").prepare()["small"].path / "src/a.c"
     ).read_text() == "one\nagain\n"
     assert (first / "src/a.c").read_text() == "one\npatched\n"
     patch.write_bytes(PATCH.replace(b" one", b" two"))
-    with pytest.raises(BuildError, match=r"patches/small/0001-add\.patch does not apply"):
+    with pytest.raises(BuildError, match=r"patches/small/fixes/0001-add\.patch does not apply"):
         sources.store(empty_cache, "git").prepare()
     assert len([*empty_cache.area("sources").glob("small-*/")]) == 2
 
@@ -244,7 +244,7 @@ def test_an_optional_patch_that_does_not_fit_is_left_out_aloud(
     pin, empty_cache, monkeypatch, capsys
 ):
     origins.pin_to(monkeypatch, msgspec.structs.replace(pin, optional_patches=True))
-    (resources.PATCHES / "small/0000-other.patch").write_bytes(PATCH.replace(b" one", b" two"))
+    files.put(resources.PATCHES / "small/hooks/0000-other.patch", PATCH.replace(b" one", b" two"))
     tree = sources.store(empty_cache, "git").prepare()["small"]
     assert (tree.path / "src/a.c").read_text() == "one\npatched\n"
     assert "0000-other.patch does not apply" in capsys.readouterr().err

@@ -9,9 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from litesmith.binaries import facts
-from litesmith.compile import flags, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags
 from litesmith.core import cpus, targets
-from litesmith.verify import launch
+from litesmith.run import launch
 from tests.support import builds
 
 SOFT_FLOAT = Path("/usr/arm-linux-gnueabi/lib")

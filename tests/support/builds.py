@@ -12,9 +12,10 @@ from litesmith.binaries import facts
 from litesmith.cli import main
 from litesmith.core import catalog, manifest, targets
 from litesmith.models import locate
+from litesmith.run import launch
 from litesmith.system import files
-from litesmith.verify import cases, launch, prove, runner, tensor_file
-from litesmith.verify.recording import Recorder
+from litesmith.verify import cases, prove, runner, tensor_file
+from litesmith.verify.recording.recorder import Recorder
 from tests.support.origins import commit_all, git
 
 
@@ -42,7 +43,7 @@ def request(built):
     """What the proof of a build's first slice is given."""
     stored = manifest.read(built)
     target = targets.named(stored.target).slices[0]
-    return prove.Request(built, stored, target, launch.find(target), catalog.pinned())
+    return prove.ProofRequest(built, stored, target, launch.find(target), catalog.pinned())
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Puts a fault into one source file of the builds that a test makes."""
 
-from litesmith.compile.tailor import Tailor
+from litesmith.compile.tailoring.tailor import Tailor
 
 
 def seed(monkeypatch, file_name, right, wrong):

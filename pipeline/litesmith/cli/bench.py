@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from litesmith.bench.side_by_side import THREADS, Measurement, Method, Profile, mean_ratios
 from litesmith.cli import chart, flags
 from litesmith.stages import bench, configure
 from litesmith.system import console, documents, files, resources
 from litesmith.system.errors import InputError
-from litesmith.verify.bench import THREADS, Measurement, Method, Profile, mean_ratios
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from litesmith.core.settings import ModelProof, Settings
 from litesmith.packages.unity import refresh
 from litesmith.stages import build, plan, sources
 from litesmith.system import console
-from litesmith.verify import samples
+from litesmith.verify.recording import samples
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from litesmith.cli import flags, printing
 from litesmith.core import manifest
+from litesmith.run import adb, ssh
+from litesmith.run.remote import Connection
 from litesmith.stages import configure, device, prove
 from litesmith.system import console
 from litesmith.system.errors import BuildError, InputError
-from litesmith.verify.devices import adb, ssh
-from litesmith.verify.devices.remote import Connection
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def run(options: Namespace) -> int:
     """Proves a build on a device. Returns the exit code of the first program that failed there."""
     settings = configure.load(options.config, vars(options))
     folders = manifest.built_folders(Path(settings.out))
-    wanted = device.Request(folders, options.remote_dir, options.rounds, options.threads)
+    wanted = device.DeviceRequest(folders, options.remote_dir, options.rounds, options.threads)
     proofs = device.run(_connect(options), wanted)
     printing.show_proofs(proofs)
     runs = [run for proof in proofs for run in proof.runs]

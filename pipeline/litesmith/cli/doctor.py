@@ -7,10 +7,11 @@ from argparse import ArgumentParser, Namespace
 from litesmith.cli import flags
 from litesmith.compile import toolchain
 from litesmith.core import targets
+from litesmith.run import launch
 from litesmith.stages import configure, sources
 from litesmith.system import console, process
 from litesmith.system.errors import MissingToolError
-from litesmith.verify import launch, reference
+from litesmith.verify import reference
 
 _BYTES_FOR_A_FIRST_BUILD = 2 * 10**9
 _CAN_BE = {

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from litesmith.cli import flags
 from litesmith.core import targets
+from litesmith.run import launch
 from litesmith.system import console, documents
-from litesmith.verify import launch
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import msgspec
 
 from litesmith.binaries import symbols
-from litesmith.compile import definitions
-from litesmith.compile.compiler import Compiler
-from litesmith.compile.ninja import safe_stem
+from litesmith.compile.objects import definitions
+from litesmith.compile.objects.compiler import Compiler
+from litesmith.compile.objects.ninja import safe_stem
 from litesmith.core.catalog import Catalog
 from litesmith.system.errors import BuildError
 

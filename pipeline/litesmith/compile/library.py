@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 
 from litesmith.binaries import elf, symbol_files
-from litesmith.compile import builtins, closure, guards, interface, schema, sizes
-from litesmith.compile.compiler import Compiler, File
+from litesmith.compile import guards, interface, schema
 from litesmith.compile.interface import Interface
-from litesmith.compile.ninja import Step
+from litesmith.compile.linking import builtins, sizes
+from litesmith.compile.objects import closure
+from litesmith.compile.objects.compiler import Compiler, File
+from litesmith.compile.objects.ninja import Step
 from litesmith.compile.results import Library
-from litesmith.compile.tailor import Tailor
+from litesmith.compile.tailoring.tailor import Tailor
 
 _NATIVE_METHOD = re.compile(r"\b(Java_\w+)\(")
 

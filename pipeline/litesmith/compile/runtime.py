@@ -6,18 +6,20 @@ from pathlib import Path
 
 import msgspec
 
-from litesmith.compile import custom, interface, library, link, resolver, sizes, static
-from litesmith.compile.compiler import Compiler, Request
+from litesmith.compile import custom, interface, library
 from litesmith.compile.interface import PLUGIN_FUNCTIONS, Interface
-from litesmith.compile.ninja import Step
+from litesmith.compile.linking import link, sizes, static
+from litesmith.compile.objects.compiler import Compiler, CompileRequest
+from litesmith.compile.objects.ninja import Step
 from litesmith.compile.results import CompiledSlice, Library
+from litesmith.compile.tailoring import resolver
 from litesmith.core import cpus, targets
 from litesmith.system import resources
 
 _MICROKERNELS = "XNNPACK microkernels"
 
 
-def build(request: Request) -> CompiledSlice:
+def build(request: CompileRequest) -> CompiledSlice:
     """Compiles and links the C library, and the JNI library if the request has it."""
     compiler, core = Compiler(request), request.target.library
     public = library.runtime_interface(compiler, xnnpack=request.xnnpack)
@@ -43,7 +45,7 @@ def build(request: Request) -> CompiledSlice:
     return replace(compiled, headers={**compiled.headers, **cxx}, kernel_families=families)
 
 
-def adopt(request: Request, made: Mapping[str, Library]) -> CompiledSlice:
+def adopt(request: CompileRequest, made: Mapping[str, Library]) -> CompiledSlice:
     """Adds headers and runners to the libraries that upstream's own build has made."""
     compiler = Compiler(request)
     headers = [name for name in compiler.recipe.headers if not name.startswith(interface.OURS)]
@@ -52,7 +54,7 @@ def adopt(request: Request, made: Mapping[str, Library]) -> CompiledSlice:
     return _with_runners(compiler, made, replace(public, functions=exports), {})
 
 
-def build_reference_ops(request: Request) -> Path:
+def build_reference_ops(request: CompileRequest) -> Path:
     """Builds the plug-in that gives the request's custom ops to the reference runtime."""
     only_custom = msgspec.structs.replace(request.ops, builtin={})
     compiler = Compiler(replace(request, ops=only_custom, xnnpack=False))
@@ -64,7 +66,7 @@ def build_reference_ops(request: Request) -> Path:
     return request.ninja.path(step)
 
 
-def _kernel_families(request: Request, objects: Mapping[str, str]) -> tuple[str, ...]:
+def _kernel_families(request: CompileRequest, objects: Mapping[str, str]) -> tuple[str, ...]:
     """The families of the microkernels among some objects, which are named after their sources."""
     if not request.xnnpack:
         return ()

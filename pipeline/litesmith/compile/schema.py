@@ -2,9 +2,9 @@
 
 from pathlib import PurePosixPath
 
-from litesmith.compile import link
-from litesmith.compile.compiler import Compiler
-from litesmith.compile.ninja import Step
+from litesmith.compile.linking import link
+from litesmith.compile.objects.compiler import Compiler
+from litesmith.compile.objects.ninja import Step
 from litesmith.system import files, process, resources, seals
 from litesmith.system.errors import BuildError
 

@@ -27,7 +27,7 @@ class PlannedDelegate:
 class Kernels:
     """Which of XNNPACK's microkernels a build has. Each CPU is of another family."""
 
-    own: bool = False
+    use_litesmith_kernels: bool = False
     """Ours take the place of some."""
     oldest_cpus: tuple[str, ...] = ()
     newest_cpus: tuple[str, ...] = ()

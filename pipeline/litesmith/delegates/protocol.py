@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from litesmith.bench.side_by_side import Contender
 from litesmith.compile import bazel
-from litesmith.compile.compiler import Request as CompileRequest
+from litesmith.compile.objects.compiler import CompileRequest
 from litesmith.compile.results import DelegateFiles
 from litesmith.core.graph import Model
 from litesmith.core.manifest import Proof
@@ -14,8 +15,7 @@ from litesmith.core.plan import PlannedDelegate
 from litesmith.core.settings import Section, Settings
 from litesmith.core.targets import Target
 from litesmith.sources.store import Overrides
-from litesmith.verify.bench import Contender
-from litesmith.verify.prove import Request as ProofRequest
+from litesmith.verify.prove import ProofRequest
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def load(names: Iterable[str | Path], catalog: Catalog, guard: Guard = nullconte
     return models
 
 
-def held(models: Iterable[Model], folder: Path) -> tuple[Model, ...]:
+def snapshot_models(models: Iterable[Model], folder: Path) -> tuple[Model, ...]:
     """The models with their bytes copied to a folder, so that the user may go on saving theirs."""
     kept = []
     for number, model in enumerate(models):

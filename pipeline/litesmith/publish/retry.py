@@ -53,7 +53,7 @@ def check(reply: requests.Response, remedy: str) -> None:
         raise refusal(reply.status_code, reply.headers, reply.text, remedy)
 
 
-def persistently(what: str, step: Callable[[], T]) -> T:
+def with_retries(what: str, step: Callable[[], T]) -> T:
     """Runs a step, and repeats it after transient faults. `what` completes "Could not ..."."""
     pauses = iter(PAUSES)
     while True:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from litesmith.publish.protocol import Client
-from litesmith.publish.retry import TransientError, persistently
+from litesmith.publish.retry import TransientError, with_retries
 from litesmith.system import console
 
 
@@ -13,14 +13,14 @@ def publish(clients: Mapping[str, Client]) -> None:
     # A clash stops us before anything is uploaded. One on the last channel can never be mended,
     # so it is the one to report.
     for title, client in reversed(list(clients.items())):
-        persistently(f"read {title}", client.missing)
+        with_retries(f"read {title}", client.missing)
     for title, client in clients.items():
         console.status(f"Uploading to {title}")
-        persistently(f"upload to {title}", client.upload)
-        persistently(f"read the hashes back from {title}", partial(_read_back, client))
+        with_retries(f"upload to {title}", client.upload)
+        with_retries(f"read the hashes back from {title}", partial(_read_back, client))
     console.status("Publishing")
     for title, client in clients.items():
-        persistently(f"publish on {title}", client.publish)
+        with_retries(f"publish on {title}", client.publish)
 
 
 def _read_back(client: Client) -> None:

@@ -15,12 +15,13 @@ _NO_FILE = "/dev/null"
 
 
 def for_source(name: str) -> list[Path]:
-    return sorted((resources.PATCHES / name).glob("*.patch"))
+    """A source's hooks, fixes and speed-ups, in the order of their numbers."""
+    return sorted((resources.PATCHES / name).glob("*/*.patch"), key=lambda path: path.name)
 
 
 def apply(patch: Path, root: Path) -> None:
     """Applies one patch file to the tree at `root`, in place. It may add and delete files."""
-    title = f"patches/{patch.parent.name}/{patch.name}"
+    title = "/".join(["patches", *patch.parts[-3:]])
     _reason, *sections = _FILE.split(patch.read_text(encoding="utf-8"))
     if not sections:
         raise BuildError(f"{title} changes no file.", "Write it as `git diff` does.")

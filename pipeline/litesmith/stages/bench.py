@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from litesmith import delegates
+from litesmith.bench import c_api, side_by_side, timing
+from litesmith.bench.side_by_side import Contender, Measurement, Method, Profile
 from litesmith.core import catalog, manifest, targets
 from litesmith.core.graph import Model
 from litesmith.core.manifest import Manifest
 from litesmith.core.settings import Settings
 from litesmith.models import check, locate
 from litesmith.packages.wheel import project as wheel_project
+from litesmith.run import launch
 from litesmith.stages import prove
 from litesmith.system import archive, console, documents, files
 from litesmith.system.errors import BuildError, InputError, MissingToolError
-from litesmith.verify import bench, launch, native, reference, timing
-from litesmith.verify.bench import Contender, Measurement, Method, Profile
-from litesmith.verify.prove import Request
+from litesmith.verify import reference
+from litesmith.verify.prove import ProofRequest
 from litesmith.verify.tensor_file import Call
 
 
@@ -47,7 +49,7 @@ def subjects(
     if len({*labels}) < len(labels):
         labels = [str(folder) for folder in builds]
     return Subjects(
-        [(model, bench.inputs_for(model, shapes)) for model in models],
+        [(model, side_by_side.inputs_for(model, shapes)) for model in models],
         dict(zip(labels, builds.items(), strict=True)),
     )
 
@@ -67,7 +69,7 @@ def compare(
             if as_wheel:
                 contenders.append(_wheel(label, folder, built, scratch))
                 if weight_cache:  # The latency is measured first, and fills it.
-                    runtime = f"{contenders[-1].runtime}{native.SEPARATOR}{scratch / 'weights'}"
+                    runtime = f"{contenders[-1].runtime}{c_api.SEPARATOR}{scratch / 'weights'}"
                     contenders.append(
                         Contender(f"{label}, weight cache", contenders[-1].size, runtime)
                     )
@@ -75,20 +77,20 @@ def compare(
                 contenders.append(_library(label, folder))
                 on_delegates += _on_delegates(contenders[-1], folder, built)
         contenders += on_delegates
-        if not as_wheel and (openvino := bench.openvino()):
+        if not as_wheel and (openvino := side_by_side.openvino()):
             contenders.append(openvino)
-        contenders.append(bench.peer(as_package=as_wheel))
+        contenders.append(side_by_side.peer(as_package=as_wheel))
         with console.progress("Timing models") as progress:
             for done, (model, call) in enumerate(timed.models):
                 progress(done, len(timed.models))
-                measurements += bench.measure(model, call, contenders, method)
+                measurements += side_by_side.measure(model, call, contenders, method)
     return measurements
 
 
 def profile(timed: Subjects, method: Method) -> list[Profile]:
     """Times each op of each model, on each build."""
     return [
-        bench.profile(model, call, _library(label, folder), method)
+        side_by_side.profile(model, call, _library(label, folder), method)
         for model, call in timed.models
         for label, (folder, _) in timed.builds.items()
     ]
@@ -105,7 +107,7 @@ def _on_delegates(core: Contender, folder: Path, built: Manifest) -> list[Conten
         contender
         for delegate in delegates.of_build(built)
         for contender in delegate.contenders(
-            Request(folder, built, host, launch.find(host), catalog.pinned()), core
+            ProofRequest(folder, built, host, launch.find(host), catalog.pinned()), core
         )
     ]
 

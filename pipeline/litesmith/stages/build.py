@@ -49,7 +49,7 @@ def run(plan: Plan, sources: SourceStore) -> Iterator[tuple[Build, Manifest]]:
         _check_replaceable(build.folder)
     limit = eviction.limit()
     with sources.cache.in_use(), files.temporary_folder() as copies:
-        yield from _run(replace(plan, models=locate.held(plan.models, copies)), sources)
+        yield from _run(replace(plan, models=locate.snapshot_models(plan.models, copies)), sources)
         eviction.keep_under(sources.cache, limit)
 
 
@@ -174,7 +174,7 @@ def _describe(build: Build, folder: Path, slices: Slices, builder: Builder) -> M
         minimum_os=core.minimum_os,
         delegates=build.features.delegate_names(),
         companions=libraries,
-        kernels="litesmith" if build.features.kernels.own else "stock",
+        kernels="litesmith" if build.features.kernels.use_litesmith_kernels else "stock",
         cpu=build.features.kernels.oldest_cpus,
         newest_cpu=build.features.kernels.newest_cpus,
         standard=manifest.STANDARD,
@@ -219,7 +219,7 @@ def _checked(plan: Plan, folder: Path, unproved: Manifest, cache: Cache) -> Mani
     """Proves and audits a build. One that fails is kept in the cache, and raises."""
     with console.group(f"Proving {unproved.target}"):
         result, complaints = prove.check(
-            folder, unproved, require_run=plan.settings.require_run, trust=True
+            folder, unproved, require_run=plan.settings.require_run, reuse_proofs=True
         )
     complaints += audit.errors([folder], plan.settings)
     if not complaints:

@@ -13,8 +13,8 @@ from litesmith.binaries import facts, renaming
 from litesmith.binaries.versions import dotted, version
 from litesmith.compile import bazel, ndk, runtime, sdks, toolchain
 from litesmith.compile.bazel import Product
-from litesmith.compile.compiler import Request
-from litesmith.compile.ninja import Ninja
+from litesmith.compile.objects.compiler import CompileRequest
+from litesmith.compile.objects.ninja import Ninja
 from litesmith.compile.results import CompiledSlice, DelegateFiles, Library
 from litesmith.compile.toolchain import Toolchain
 from litesmith.core import targets
@@ -61,7 +61,7 @@ class Builder:
         return {pin.name: self.trees[pin.name] for pin in pins}
 
     @contextmanager
-    def _request(self, target: Slice, features: Features) -> Iterator[Request]:
+    def _request(self, target: Slice, features: Features) -> Iterator[CompileRequest]:
         """A request for the compile engine, with a new log and a progress bar."""
         plan, cache = self.plan, self.sources.cache
         log = cache.area("logs") / f"{target.name}.log"
@@ -69,7 +69,7 @@ class Builder:
         jobs = plan.settings.jobs or toolchain.default_jobs()
         with console.progress(f"Compiling {target.name}") as progress:
             ninja = Ninja(cache, self.tools, jobs, log, progress)
-            yield Request(
+            yield CompileRequest(
                 target,
                 features,
                 plan.catalog,
@@ -82,7 +82,7 @@ class Builder:
             )
 
     def _with_bazel(
-        self, request: Request, core: Sequence[Product], others: Sequence[Product]
+        self, request: CompileRequest, core: Sequence[Product], others: Sequence[Product]
     ) -> CompiledSlice:
         """Has Bazel make its products, and our own engine the core if that is not among them."""
         target, checkout = request.target, self.sources.whole_checkout("tensorflow")
@@ -93,7 +93,7 @@ class Builder:
 
             def libraries(products: Sequence[Product]) -> dict[str, Library]:
                 made = (workspace.build(product, target, android, models) for product in products)
-                return {name: _as_found(name, image, target) for name, image in made}
+                return {name: describe_bazel_library(name, image, target) for name, image in made}
 
             core_libraries, other_libraries = libraries(core), libraries(others)
             tools, fetched = {"bazel": workspace.version()}, {}
@@ -132,7 +132,7 @@ def _find_tools(plan: Plan, cache: Cache) -> Toolchain:
     return tools
 
 
-def _as_found(name: str, image: bytes, target: Slice) -> Library:
+def describe_bazel_library(name: str, image: bytes, target: Slice) -> Library:
     """Describes a library that Bazel made, whose exports and minimum OS we do not choose."""
     if name.endswith(".dylib"):  # Its install name is a path in Bazel's own folder.
         image = renaming.renamed(image, name, {})

@@ -10,19 +10,19 @@ import msgspec
 from litesmith.core import catalog, manifest, targets
 from litesmith.core.manifest import PROOF_FOLDER, Proof
 from litesmith.core.targets import Slice
+from litesmith.run import board, remote
+from litesmith.run.board import Board
+from litesmith.run.launch import Launcher, Launchers
+from litesmith.run.remote import Connection
 from litesmith.stages import prove
 from litesmith.system import console
 from litesmith.system.errors import InputError
 from litesmith.verify import cases, runner
-from litesmith.verify.devices import board, remote
-from litesmith.verify.devices.board import Board
-from litesmith.verify.devices.remote import Connection
-from litesmith.verify.launch import Launcher, Launchers
-from litesmith.verify.prove import Request as ProofRequest
+from litesmith.verify.prove import ProofRequest
 
 
 @dataclass(frozen=True)
-class Request:
+class DeviceRequest:
     """What `litesmith device` is asked to run, and how."""
 
     folders: Sequence[Path]
@@ -32,7 +32,7 @@ class Request:
     threads: int
 
 
-def run(connection: Connection, request: Request) -> list[Proof]:
+def run(connection: Connection, request: DeviceRequest) -> list[Proof]:
     """Proves the build that suits a device. Its manifest changes only once all has run."""
     found = board.identify(connection)
     folder, target = _best_build(request.folders, found)

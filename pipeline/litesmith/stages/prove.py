@@ -9,9 +9,10 @@ import msgspec
 from litesmith import delegates
 from litesmith.core import catalog, cpus, manifest, targets
 from litesmith.core.manifest import Manifest, Proof
+from litesmith.run import launch
 from litesmith.system.errors import BuildError, InputError
-from litesmith.verify import launch, prove
-from litesmith.verify.prove import Request
+from litesmith.verify import prove
+from litesmith.verify.prove import ProofRequest
 
 
 def intact(folder: Path) -> Manifest:
@@ -32,19 +33,19 @@ def check(
     *,
     require_run: bool,
     require_core: bool = False,
-    trust: bool = False,
+    reuse_proofs: bool = False,
 ) -> tuple[Manifest, list[str]]:
     """Runs what this machine can, and records it beside earlier proofs. Returns what failed.
 
-    `require_core` is `require_run` for the core library alone. With `trust`, what has a proof is
-    not run again.
+    `require_core` is `require_run` for the core library alone. With `reuse_proofs`, what has a
+    proof is not run again.
     """
-    known = stored.proofs if trust else ()
+    known = stored.proofs if reuse_proofs else ()
     before = folder.stat()
     fresh = []
     for item in targets.named(stored.target).slices:
         launchers = launch.find(cpus.as_built(item, stored.cpu))
-        fresh += of_slice(Request(folder, stored, item, launchers, catalog.pinned(), known))
+        fresh += of_slice(ProofRequest(folder, stored, item, launchers, catalog.pinned(), known))
     if not os.path.samestat(before, folder.stat()):  # A build replaces the whole folder.
         raise InputError(f"{folder} was built again during the proof.", "Run the command again.")
     result = record(folder, stored, fresh)
@@ -56,7 +57,7 @@ def check(
     return result, complaints
 
 
-def of_slice(request: Request) -> list[Proof]:
+def of_slice(request: ProofRequest) -> list[Proof]:
     """Proves one slice: the core library, and then each delegate."""
     proofs = prove.prove(request)
     for delegate in delegates.of_build(request.manifest):

@@ -14,10 +14,12 @@ from litesmith.models import locate
 from litesmith.stages.compile import Builder
 from litesmith.system import console, resources
 from litesmith.system.errors import BuildError
-from litesmith.verify import cases, conformance, kept, reference, reuse, samples
+from litesmith.verify import cases, conformance, reference
 from litesmith.verify.cases import Case
-from litesmith.verify.recording import Recorder
-from litesmith.verify.samples import Given
+from litesmith.verify.judging import kept_tensors
+from litesmith.verify.recording import reuse, samples
+from litesmith.verify.recording.recorder import Recorder
+from litesmith.verify.recording.samples import Given
 
 Subjects = Sequence[tuple[Model, Given]]
 
@@ -55,7 +57,7 @@ def run(folder: Path, proved: Subjects, builder: Builder) -> Conformance | None:
                 f"The reference was killed while it ran {model.path}.",
                 "It has probably run out of memory. Free some, and build again.",
             )
-        own = kept.indices(model, plan.settings.keep_tensors)
+        own = kept_tensors.indices(model, plan.settings.keep_tensors)
         keys = ("", *(item.key for item in model.signatures if not item.subgraph)) if own else ()
         recorded.append(
             msgspec.structs.replace(case, accepted=given.accepted, kept=own, main_signatures=keys)

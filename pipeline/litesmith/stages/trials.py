@@ -11,10 +11,11 @@ from litesmith.core import cpus, manifest, opset, targets
 from litesmith.core.graph import Model
 from litesmith.core.plan import Features
 from litesmith.core.settings import Settings
+from litesmith.run import launch
 from litesmith.stages import plan, prove, sources
 from litesmith.stages.compile import prepare
 from litesmith.system import files
-from litesmith.verify import launch, reference, runner, trial
+from litesmith.verify import reference, runner, trial
 from litesmith.verify.runner import Runner
 from litesmith.verify.trial import Trial
 

@@ -10,12 +10,14 @@ from litesmith.core import cpus
 from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import PROOF_FOLDER, Check, Manifest, Proof, Run
 from litesmith.core.targets import JNI_LIBRARY, STATIC_LIBRARY, Slice
+from litesmith.run import launch
+from litesmith.run.launch import Launcher, Launchers
 from litesmith.system.process import Result
-from litesmith.verify import cases, compare, conformance, kept, launch, runner
-from litesmith.verify.bounds import ONE_OP_AT_HALF_PRECISION, Bounds
+from litesmith.verify import cases, compare, conformance, runner
 from litesmith.verify.cases import Case
-from litesmith.verify.judge import Judge
-from litesmith.verify.launch import Launcher, Launchers
+from litesmith.verify.judging import kept_tensors
+from litesmith.verify.judging.bounds import ONE_OP_AT_HALF_PRECISION, Bounds
+from litesmith.verify.judging.judge import Judge
 from litesmith.verify.runner import Judgement, Runner
 
 _CREATED = "Created TensorFlow Lite XNNPACK delegate"
@@ -25,7 +27,7 @@ _OTHER_FAMILIES = "other CPUs"
 
 
 @dataclass(frozen=True)
-class Request:
+class ProofRequest:
     """One slice of a build to prove, and what can run it."""
 
     folder: Path
@@ -40,7 +42,7 @@ class Request:
         return cases.read(self.folder / PROOF_FOLDER)
 
 
-def prove(request: Request) -> list[Proof]:
+def prove(request: ProofRequest) -> list[Proof]:
     """Returns one proof for each CPU that this machine has or can emulate."""
     name, stored = request.target.name, request.cases()
     suite = cases.suite(request.folder / PROOF_FOLDER)
@@ -81,7 +83,7 @@ def _has_compared(proof: Proof) -> bool:
     return bool(proof.checks)
 
 
-def _runs(request: Request, stored: Sequence[Case], launcher: Launcher) -> Iterator[Run]:
+def _runs(request: ProofRequest, stored: Sequence[Case], launcher: Launcher) -> Iterator[Run]:
     """Runs each case on the C library, and then on any other that has the C API too."""
     target = request.target
     # Shapes and threads are handled by the same code on every CPU, and emulated ones are slow.
@@ -118,14 +120,16 @@ def _repeated(case: Case, program: Runner, earlier: tuple[str, Run] | None) -> R
     )
 
 
-def _with_conformance(proof: Proof, request: Request, suite: Case, launcher: Launcher) -> Proof:
+def _with_conformance(
+    proof: Proof, request: ProofRequest, suite: Case, launcher: Launcher
+) -> Proof:
     """A proof with the result of the conformance suite, and the family of kernels that ran it."""
     check, family = _conformance(request, suite, launcher)
     return msgspec.structs.replace(proof, checks=(check,), kernel_families=family)
 
 
 def _with_other_families(
-    proof: Proof, request: Request, suite: Case, earlier: Sequence[Proof]
+    proof: Proof, request: ProofRequest, suite: Case, earlier: Sequence[Proof]
 ) -> Proof:
     """A proof that has also run the suite on each family that is left, and that qemu has."""
     left = {*request.manifest.kernel_families.get(request.target.name, ())}
@@ -150,7 +154,7 @@ def _with_other_families(
 
 
 def _conformance(
-    request: Request, suite: Case, launcher: Launcher
+    request: ProofRequest, suite: Case, launcher: Launcher
 ) -> tuple[Check, tuple[str, ...]]:
     """Runs the suite. Also returns which of the library's families of kernels the CPU got."""
     target = request.target
@@ -165,7 +169,9 @@ def _conformance(
     return check, tuple(usable[-1:])
 
 
-def run_case(case: Case, program: Runner, request: Request, *, thoroughly: bool = False) -> Run:
+def run_case(
+    case: Case, program: Runner, request: ProofRequest, *, thoroughly: bool = False
+) -> Run:
     """Runs one case on the core library, and judges it.
 
     With `thoroughly`, it does so in other sizes and on several threads too.
@@ -190,7 +196,7 @@ def run_case(case: Case, program: Runner, request: Request, *, thoroughly: bool 
     counts = _THREAD_COUNTS[program.launcher.evidence] if thoroughly else ()
     judgement = Judge(program, case, request.catalog, bounds, thread_counts=counts).judgement()
     if judgement.outcome == "agrees" and case.kept:
-        judgement = kept.judged(case, program, request.catalog, judgement)
+        judgement = kept_tensors.judged(case, program, request.catalog, judgement)
     if judgement.outcome != "agrees" or not (thoroughly and case.has_resized_calls):
         return run(judgement)
     resized = program.execute(case.resized())
@@ -204,7 +210,7 @@ def run_case(case: Case, program: Runner, request: Request, *, thoroughly: bool 
     return run(replace(judgement, detail=detail, reference_faults=faults))
 
 
-def _bounds(case: Case, request: Request) -> Bounds:
+def _bounds(case: Case, request: ProofRequest) -> Bounds:
     same_kernels = request.manifest.xnnpack and request.target.arch == case.reference_arch
     whole = compare.ROUNDING if case.rounds and not same_kernels else compare.EXACT
     if case.float16_inference:  # Whether XNNPACK then uses half precision depends on the CPU.

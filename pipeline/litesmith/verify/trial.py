@@ -9,7 +9,8 @@ import msgspec
 
 from litesmith.core.graph import Model
 from litesmith.system import files, process
-from litesmith.verify import inputs, reference, resizing, tensor_file
+from litesmith.verify import inputs, reference, tensor_file
+from litesmith.verify.recording import resizing
 from litesmith.verify.runner import Runner
 from litesmith.verify.tensor_file import Call
 

@@ -9,13 +9,14 @@ from ai_edge_litert import schema_py_generated as schema
 
 from litesmith.compile import sdks as real_sdks
 from litesmith.core import catalog, manifest, targets
+from litesmith.run import launch
 from litesmith.sources import patches
 from litesmith.stages import prove
 from litesmith.system import files
 from litesmith.system.cache import Cache
-from litesmith.verify import cases, launch, runner
+from litesmith.verify import cases, runner
 from litesmith.verify.arithmetic import Arithmetic
-from litesmith.verify.prove import Request
+from litesmith.verify.prove import ProofRequest
 from tests.support import armnn, graphs, origins, sdks, sources
 
 pytestmark = pytest.mark.armnn
@@ -79,7 +80,7 @@ def test_arm_nns_unit_tests_pass_without_opencl(own_models):
     stored, target = manifest.read(built), targets.named("linux-aarch64").slices[0]
     launcher = dataclasses.replace(launch.find(target).available[-1], runs_unit_tests=True)
     proofs = prove.of_slice(
-        Request(built, stored, target, launch.Launchers([launcher]), catalog.pinned())
+        ProofRequest(built, stored, target, launch.Launchers([launcher]), catalog.pinned())
     )
     (check,) = (check for proof in proofs for check in proof.checks if check.name == "unit tests")
     assert (check.passed, int(check.detail.split()[0]) > 3000) == (True, True), check.detail

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pytest
 
 from litesmith.core import targets
+from litesmith.run import launch
 from litesmith.system import resources
-from litesmith.verify import launch
 from tests.support import faults
 
 

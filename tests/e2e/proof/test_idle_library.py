@@ -9,8 +9,8 @@ from litesmith.delegates.armnn import proof as armnn
 from litesmith.delegates.gpu import proof as gpu
 from litesmith.stages import prove
 from litesmith.verify import cases, compare
-from litesmith.verify.bounds import Bounds
-from litesmith.verify.judge import Judge
+from litesmith.verify.judging.bounds import Bounds
+from litesmith.verify.judging.judge import Judge
 from tests.support import builds, faults, graphs
 
 INVOKE = "TfLiteStatus Subgraph::Invoke() {"

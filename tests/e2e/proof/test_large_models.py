@@ -8,7 +8,9 @@ import pytest
 from litesmith.core import catalog, manifest
 from litesmith.models import locate
 from litesmith.system import resources
-from litesmith.verify import cases, pieces, recording, reference, runner, tensor_file
+from litesmith.verify import cases, reference, runner, tensor_file
+from litesmith.verify.judging import pieces
+from litesmith.verify.recording import recorder
 from tests.support import builds, faults, graphs
 
 LAYERS, ROWS, WIDTH = 6, 64, 32
@@ -18,7 +20,7 @@ LAYERS, ROWS, WIDTH = 6, 64, 32
 def small_limits(monkeypatch):
     """Two calls of one layer then fill a segment."""
     monkeypatch.setattr(pieces, "SEGMENT_BYTES", 2 * ROWS * WIDTH * 4)
-    monkeypatch.setattr(recording, "MAX_STORED_TRACE_BYTES", 0)
+    monkeypatch.setattr(recorder, "MAX_STORED_TRACE_BYTES", 0)
 
 
 def deep_model(last="ADD"):

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from litesmith.compile import flags, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags
 from litesmith.core import targets
 from litesmith.system import resources
 from tests.support import binaries, graphs

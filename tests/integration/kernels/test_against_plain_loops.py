@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import flags, recipe, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags, recipe
 from litesmith.core import targets
 from litesmith.system import resources
 

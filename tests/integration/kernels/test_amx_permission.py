@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import flags, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags
 from litesmith.core import targets
+from litesmith.run import launch
 from litesmith.system import resources
-from litesmith.verify import launch
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, targets.host_arch()) != ("linux", "x86_64"), reason="needs x86-64 Linux"

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import flags, recipe, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags, recipe
 from litesmith.core import targets
 from litesmith.core.plan import Features
 

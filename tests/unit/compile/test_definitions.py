@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import definitions
+from litesmith.compile.objects import definitions
 
 SOURCES = {
     "builtin.cc": "namespace tflite::builtin {\nMACRO(x)\n\nT* Register_X() {\n  return f();\n}\n}",

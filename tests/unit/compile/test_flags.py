@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import flags, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.objects import flags
 from litesmith.core import targets
 from litesmith.system.errors import BuildError
 

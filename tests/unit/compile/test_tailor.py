@@ -1,6 +1,7 @@
 import pytest
 
-from litesmith.compile import pruning, resolver, rewriting, tailor, toolchain
+from litesmith.compile import toolchain
+from litesmith.compile.tailoring import pruning, resolver, rewriting, tailor
 from litesmith.core import catalog, opset
 from litesmith.system.errors import BuildError
 

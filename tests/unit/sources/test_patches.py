@@ -45,7 +45,7 @@ def test_a_patch_that_does_not_apply_is_named_and_changes_nothing():
     assert Path("f.cc").read_text() == "one\n\ntwo\nother\n"
 
 
-@pytest.mark.parametrize("patch", sorted(resources.PATCHES.glob("*/*")), ids=lambda p: p.name)
+@pytest.mark.parametrize("patch", sorted(resources.PATCHES.glob("*/*/*")), ids=lambda p: p.name)
 def test_each_of_our_patches_is_numbered_and_opens_with_its_reason(patch):
     assert patch.name[:4].isdecimal()
     assert patch.read_text().partition("--- a/")[0].strip().endswith(".")

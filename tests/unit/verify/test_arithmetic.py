@@ -5,8 +5,9 @@ import pytest
 
 from litesmith.core import catalog
 from litesmith.models import reader
-from litesmith.verify import bounds, compare, ruling
+from litesmith.verify import compare
 from litesmith.verify.arithmetic import Arithmetic
+from litesmith.verify.judging import bounds, ruling
 from tests.support import graphs
 from tests.support.constants import Layers
 from tests.support.random_graphs import RandomGraph

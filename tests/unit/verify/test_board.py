@@ -5,8 +5,8 @@ import re
 import pytest
 
 from litesmith.core import targets
+from litesmith.run import board
 from litesmith.system.process import Result
-from litesmith.verify.devices import board
 
 PI = {"system": "Linux", "machine": "aarch64", "loaders": "/lib/ld-linux-aarch64.so.1"}
 

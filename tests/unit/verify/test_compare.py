@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from litesmith.verify import bounds, compare
+from litesmith.verify import compare
+from litesmith.verify.judging import bounds
 from litesmith.verify.tensor_file import Call
 
 NAN, INF = float("nan"), float("inf")

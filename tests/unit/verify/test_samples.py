@@ -7,7 +7,7 @@ from litesmith.core import catalog
 from litesmith.core.settings import ModelProof
 from litesmith.models import locate
 from litesmith.system.errors import InputError
-from litesmith.verify import samples
+from litesmith.verify.recording import samples
 from tests.support import graphs
 
 CLIP, GAIN = np.ones((1, 9), "float32"), np.ones(1, "float32")

@@ -1,6 +1,7 @@
 """Arm NN, with Arm Compute Library and its TensorFlow Lite delegate."""
 
-from litesmith.compile.compiler import Request as CompileRequest
+from litesmith.bench.side_by_side import Contender
+from litesmith.compile.objects.compiler import CompileRequest
 from litesmith.compile.results import DelegateFiles
 from litesmith.core.manifest import Proof
 from litesmith.core.plan import PlannedDelegate
@@ -12,8 +13,7 @@ from litesmith.delegates.armnn.settings import ArmNnSettings
 from litesmith.delegates.protocol import Delegate, JavaLibrary, Packaging
 from litesmith.sources.store import Overrides
 from litesmith.system import resources
-from litesmith.verify.bench import Contender
-from litesmith.verify.prove import Request as ProofRequest
+from litesmith.verify.prove import ProofRequest
 
 
 class ArmNn(Delegate):

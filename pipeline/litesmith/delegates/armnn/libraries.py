@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from litesmith.compile import builtins, library, link, recipe
-from litesmith.compile.compiler import Compiler, File, Request
+from litesmith.compile import library
 from litesmith.compile.interface import PLUGIN_FUNCTIONS, Interface
-from litesmith.compile.ninja import Step
-from litesmith.compile.recipe import ByTrait, Group, Profile
+from litesmith.compile.linking import builtins, link
+from litesmith.compile.objects import recipe
+from litesmith.compile.objects.compiler import Compiler, CompileRequest, File
+from litesmith.compile.objects.ninja import Step
+from litesmith.compile.objects.recipe import ByTrait, Group, Profile
 from litesmith.compile.results import DelegateFiles, Library
 from litesmith.delegates.armnn import compute_library, parts
 from litesmith.delegates.armnn.parts import Parts
@@ -35,7 +37,7 @@ class _Table(Record, frozen=True):
     group: tuple[Group, ...]
 
 
-def build(request: Request, chosen: Parts) -> DelegateFiles:
+def build(request: CompileRequest, chosen: Parts) -> DelegateFiles:
     """Compiles and links the chosen parts, and the programs that prove them."""
     ninja = request.ninja
     compiler = Compiler(request, _recipe())

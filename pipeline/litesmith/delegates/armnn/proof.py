@@ -7,18 +7,19 @@ from pathlib import Path
 
 import msgspec
 
+from litesmith.bench import c_api
+from litesmith.bench.side_by_side import Contender
 from litesmith.core import manifest
 from litesmith.core.manifest import PROOF_FOLDER, Check, Proof, Run
 from litesmith.delegates.armnn import parts
 from litesmith.delegates.armnn.parts import Parts
+from litesmith.run.launch import Launcher
 from litesmith.system import console, documents
-from litesmith.verify import compare, native, runner
-from litesmith.verify.bench import Contender
-from litesmith.verify.bounds import Bounds
+from litesmith.verify import compare, runner
 from litesmith.verify.cases import Case
-from litesmith.verify.judge import Judge
-from litesmith.verify.launch import Launcher
-from litesmith.verify.prove import Request
+from litesmith.verify.judging.bounds import Bounds
+from litesmith.verify.judging.judge import Judge
+from litesmith.verify.prove import ProofRequest
 from litesmith.verify.runner import Judgement, Runner
 
 COMPUTE_LIBRARY_ROUNDING = compare.Bound(steps=40, relative=0.15)
@@ -40,7 +41,7 @@ _WITHOUT_OPENCL = (
 )
 
 
-def prove(request: Request) -> list[Proof]:
+def prove(request: ProofRequest) -> list[Proof]:
     """Returns one proof for the library, and then those of the delegate on each backend."""
     built = documents.convert(
         request.manifest.delegate_options.get(parts.NAME), Parts, request.folder
@@ -81,7 +82,7 @@ def prove(request: Request) -> list[Proof]:
     return found
 
 
-def contenders(request: Request, core: Contender) -> list[Contender]:
+def contenders(request: ProofRequest, core: Contender) -> list[Contender]:
     """What `bench` should time: each backend that the proof, run now, shows taking nodes."""
     lib = (request.folder / "lib").resolve()
     found = []
@@ -93,8 +94,8 @@ def contenders(request: Request, core: Contender) -> list[Contender]:
             console.status(f"Arm NN's {proof.backend} is not timed. {reason}")
             continue
         size = core.size + sum((lib / n).stat().st_size for n in (parts.PLUGIN, parts.LIBRARY))
-        options = ["backends", proof.backend, "number-of-threads", native.THREAD_COUNT]
-        runtime = native.SEPARATOR.join([core.runtime, str(lib / parts.PLUGIN), *options])
+        options = ["backends", proof.backend, "number-of-threads", c_api.THREAD_COUNT]
+        runtime = c_api.SEPARATOR.join([core.runtime, str(lib / parts.PLUGIN), *options])
         found.append(Contender(f"{core.label}, Arm NN {proof.backend}", size, runtime))
     return found
 
@@ -152,7 +153,7 @@ def _parser_checks(
 
 
 def _on_backend(
-    request: Request, stored: Sequence[Case], launcher: Launcher, backend: str
+    request: ProofRequest, stored: Sequence[Case], launcher: Launcher, backend: str
 ) -> Proof:
     target = request.target
     libraries = [target.library, parts.PLUGIN, parts.LIBRARY]
@@ -166,7 +167,7 @@ def _on_backend(
     return Proof(target.name, parts.NAME, launcher.cpu, evidence, note, tuple(runs), backend)
 
 
-def _run(request: Request, case: Case, program: Runner, backend: str) -> Run:
+def _run(request: ProofRequest, case: Case, program: Runner, backend: str) -> Run:
     if not case.runnable:
         return runner.not_run(case)
     threads = str(program.launcher.threads)

@@ -1,6 +1,7 @@
 """The GPU delegate, for OpenCL and OpenGL ES."""
 
-from litesmith.compile.compiler import Request as CompileRequest
+from litesmith.bench.side_by_side import Contender
+from litesmith.compile.objects.compiler import CompileRequest
 from litesmith.compile.results import DelegateFiles
 from litesmith.core.graph import Model
 from litesmith.core.manifest import Proof
@@ -8,8 +9,7 @@ from litesmith.core.plan import PlannedDelegate
 from litesmith.delegates.gpu import libraries, ops, proof
 from litesmith.delegates.protocol import Delegate, JavaLibrary, Packaging, Prediction
 from litesmith.system import resources
-from litesmith.verify.bench import Contender
-from litesmith.verify.prove import Request as ProofRequest
+from litesmith.verify.prove import ProofRequest
 
 
 class Gpu(Delegate):

@@ -4,9 +4,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from litesmith.compile import interface, library, link, recipe
-from litesmith.compile.compiler import Compiler, Request
-from litesmith.compile.recipe import ByTrait, Group, Profile
+from litesmith.compile import interface, library
+from litesmith.compile.linking import link
+from litesmith.compile.objects import recipe
+from litesmith.compile.objects.compiler import Compiler, CompileRequest
+from litesmith.compile.objects.recipe import ByTrait, Group, Profile
 from litesmith.compile.results import DelegateFiles, Library
 from litesmith.delegates.gpu import opengl
 from litesmith.system import documents
@@ -30,7 +32,7 @@ class _Recipe(Record, frozen=True):
     group: tuple[Group, ...]
 
 
-def build(request: Request) -> DelegateFiles:
+def build(request: CompileRequest) -> DelegateFiles:
     """Compiles and links each library of the recipe that the slice can have."""
     own, target = _recipe(), request.target
     compiler = Compiler(request, recipe.load().extended(own.profile, own.group))

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from litesmith.compile.compiler import Compiler
-from litesmith.compile.ninja import Step
+from litesmith.compile.objects.compiler import Compiler
+from litesmith.compile.objects.ninja import Step
 
 _LOADER = "gpu/gl_loader.c"
 _HEADERS = ("include/EGL/egl.h", "include/GLES3/gl32.h")

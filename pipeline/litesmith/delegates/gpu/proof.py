@@ -9,18 +9,19 @@ from collections.abc import Sequence
 
 import msgspec
 
+from litesmith.bench import c_api
+from litesmith.bench.side_by_side import Contender
 from litesmith.core import manifest
 from litesmith.core.manifest import Evidence, Proof, Run
 from litesmith.delegates.gpu import ops
 from litesmith.models import locate
 from litesmith.system import console
 from litesmith.system.process import Result
-from litesmith.verify import compare, native, runner
-from litesmith.verify.bench import Contender
-from litesmith.verify.bounds import ONE_OP_AT_HALF_PRECISION, Bounds
+from litesmith.verify import compare, runner
 from litesmith.verify.cases import Case
-from litesmith.verify.judge import Judge
-from litesmith.verify.prove import Request
+from litesmith.verify.judging.bounds import ONE_OP_AT_HALF_PRECISION, Bounds
+from litesmith.verify.judging.judge import Judge
+from litesmith.verify.prove import ProofRequest
 from litesmith.verify.runner import Judgement, Runner
 
 NAME = "gpu"
@@ -37,7 +38,7 @@ _SOFTWARE = re.compile(r"Oclgrind|llvmpipe|softpipe|SwiftShader")
 _DEVICE = re.compile(r"(?m)^device (.+)")
 
 
-def prove(request: Request) -> list[Proof]:
+def prove(request: ProofRequest) -> list[Proof]:
     """Returns one proof for each backend that has a device."""
     if known := [p for p in request.known if p.delegate == NAME and p.cpu and not p.device]:
         return known
@@ -53,7 +54,7 @@ def prove(request: Request) -> list[Proof]:
     return [Proof(target.name, NAME, None, "inspected", note, tuple(map(runner.not_run, stored)))]
 
 
-def contenders(request: Request, core: Contender) -> list[Contender]:
+def contenders(request: ProofRequest, core: Contender) -> list[Contender]:
     """What `bench` should time: the delegate at each precision.
 
     There are none unless the proof, run now, shows the delegate taking nodes.
@@ -67,14 +68,14 @@ def contenders(request: Request, core: Contender) -> list[Contender]:
         Contender(
             f"{core.label}, {precision} on {proof.cpu}",
             core.size + path.stat().st_size,
-            native.SEPARATOR.join([core.runtime, str(path), "precision_loss", loss]),
+            c_api.SEPARATOR.join([core.runtime, str(path), "precision_loss", loss]),
         )
         for precision, loss in _PRECISION_LOSS.items()
     ]
 
 
 def _on_backend(
-    request: Request, stored: Sequence[Case], program: Runner, backend: str
+    request: ProofRequest, stored: Sequence[Case], program: Runner, backend: str
 ) -> Proof | None:
     """Runs every case at both precisions. Returns None if the backend has no device."""
     library = f"./{request.target.shared(LIBRARY_STEM)}"

@@ -4,8 +4,9 @@ from pathlib import Path
 from string import Template
 
 from litesmith.binaries import renaming
-from litesmith.compile import link, toolchain
+from litesmith.compile import toolchain
 from litesmith.compile.interface import Interface
+from litesmith.compile.linking import link
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import Manifest
 from litesmith.core.targets import Slice

@@ -19,24 +19,17 @@ from litesmith.models import locate
 from litesmith.system import files
 from litesmith.system.errors import BuildError
 from litesmith.system.process import Result
-from litesmith.verify import (
-    compare,
-    detector,
-    inputs,
-    reference,
-    reuse,
-    ruling,
-    runner,
-    tensor_file,
-)
+from litesmith.verify import compare, inputs, reference, runner, tensor_file
 from litesmith.verify.arithmetic import Arithmetic
-from litesmith.verify.bounds import Bounds
 from litesmith.verify.cases import SUITE_NUMBER, Case
 from litesmith.verify.compare import Expected
 from litesmith.verify.conformance import table
 from litesmith.verify.conformance.generator import Generator
 from litesmith.verify.conformance.table import NodeSpec
-from litesmith.verify.ruling import Ruling
+from litesmith.verify.judging import detector, ruling
+from litesmith.verify.judging.bounds import Bounds
+from litesmith.verify.judging.ruling import Ruling
+from litesmith.verify.recording import reuse
 from litesmith.verify.runner import Runner
 from litesmith.verify.tensor_file import Call
 

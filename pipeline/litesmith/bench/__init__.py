@@ -1,0 +1,1 @@
+"""Times and measures libraries beside Google's runtime."""

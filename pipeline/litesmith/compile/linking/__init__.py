@@ -1,0 +1,1 @@
+"""Links objects into libraries and programs, and says where their bytes went."""

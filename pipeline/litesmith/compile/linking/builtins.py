@@ -1,0 +1,64 @@
+"""zig's compiler runtime, without its copies of the C library's memory functions.
+
+That runtime is one object. As soon as anything needs it, for a 128-bit division say, its `memcpy`
+takes the place of the C library's. It copies a byte at a time, which made some models twice as
+slow. With this copy linked first, zig's own is never needed.
+"""
+
+from collections.abc import Iterator
+
+from litesmith.compile.linking import link
+from litesmith.compile.objects import flags
+from litesmith.compile.objects.compiler import Compiler
+from litesmith.compile.objects.ninja import OUTPUT, Step
+from litesmith.system import files
+
+FROM_THE_C_LIBRARY = ("bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen")
+
+_IN_THE_UCRT = {
+    "api-ms-win-crt-private-l1-1-0.dll": ("memcmp", "memcpy", "memmove"),
+    "api-ms-win-crt-string-l1-1-0.dll": ("memset", "strlen"),
+}
+_ROOT = "compiler_rt.zig"
+_EXPORTER = "comptime name: []const u8) void {"
+
+
+def steps(compiler: Compiler) -> list[Step]:
+    """The steps whose outputs a library links, so that it calls the C library's functions."""
+    if compiler.target.sdk:
+        return []
+    if compiler.target.system == "windows":
+        return [_runtime(compiler), *_ucrt_imports(compiler)]
+    return [_runtime(compiler)]
+
+
+def _ucrt_imports(compiler: Compiler) -> Iterator[Step]:
+    """Import libraries for those functions, since zig lists its runtime before the UCRT's own."""
+    for library, functions in _IN_THE_UCRT.items():
+        text = "\n".join([f"LIBRARY {library}", "EXPORTS", *functions, ""])
+        folder = compiler.ninja.generated({"imports.def": text})
+        arguments = link.dlltool_arguments(compiler.target, f"{folder}/imports.def", OUTPUT)
+        yield compiler.ninja.step(compiler.target, "ucrt-{}.lib", arguments)
+
+
+def _runtime(compiler: Compiler) -> Step:
+    """The step that compiles zig's runtime without the C library's functions."""
+    lib = compiler.ninja.toolchain.zig.parent / "lib"
+    before, found, after = (lib / _ROOT).read_text(encoding="utf-8").partition(_EXPORTER)
+    assert found, "zig has changed how it exports these functions"
+    skips = (f'\nif (comptime std.mem.eql(u8, name, "{n}")) return;' for n in FROM_THE_C_LIBRARY)
+    root = "".join((before, found, "\n@setEvalBranchQuota(1_000_000);", *skips, after))
+    if compiler.target.system == "windows":  # COFF will not take the same weak symbol twice.
+        root = root.replace(".strong else .weak", ".strong else .strong")
+    names = (f"compiler_rt/{name}" for name in files.walk(lib / "compiler_rt"))
+    folder = compiler.ninja.generated({_ROOT: root, **{n: (lib / n).read_bytes() for n in names}})
+    arguments = [
+        "build-obj",
+        f"{folder}/{_ROOT}",
+        *flags.for_zig((), compiler.target),
+        "-lc",
+        "-fPIC",
+    ]
+    arguments += ["-OReleaseSmall", "-fno-builtin", "-ffunction-sections", "-fdata-sections"]
+    arguments.append(f"-femit-bin={OUTPUT}")
+    return compiler.ninja.step(compiler.target, "compiler_rt-{}.o", arguments)

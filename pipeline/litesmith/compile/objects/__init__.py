@@ -1,0 +1,1 @@
+"""Chooses the source files that a library needs, and compiles each to an object."""

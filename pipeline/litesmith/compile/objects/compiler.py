@@ -1,0 +1,219 @@
+"""Knows every file that may be compiled for a slice, and makes the step that compiles it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from litesmith.compile.objects import definitions, flags, recipe
+from litesmith.compile.objects.definitions import Outline
+from litesmith.compile.objects.ninja import Ninja, Step, safe_stem
+from litesmith.compile.tailoring import pruning
+from litesmith.core import targets
+from litesmith.core.catalog import Catalog
+from litesmith.core.opset import RuntimeOps
+from litesmith.core.plan import Features
+from litesmith.core.targets import Slice
+from litesmith.sources.tree import Trees
+from litesmith.system import files, resources
+
+_OWN = "litesmith"
+"""The source that stands for `bindings/c`."""
+
+
+@dataclass(frozen=True, order=True)
+class File:
+    """A source file, by its source's name and its path there."""
+
+    source: str
+    name: str
+    group: recipe.Group = field(compare=False)
+
+
+@dataclass(frozen=True)
+class CompileRequest:
+    """One slice to build, and all that is needed to compile for it."""
+
+    target: Slice
+    features: Features
+    catalog: Catalog
+    ops: RuntimeOps
+    xnnpack: bool
+    trees: Trees
+    ninja: Ninja
+    version: str = ""
+    kept_tensors: tuple[str, ...] = ()
+
+    def runs_on_xnnpack(self) -> bool:
+        """Whether XNNPACK has every op of the build."""
+        return self.xnnpack and pruning.xnnpack_takes_all(self.ops)
+
+    def has_own_kernels(self) -> bool:
+        return self.features.kernels.use_litesmith_kernels and self.target.arch == "x86_64"
+
+
+class Compiler:
+    """Makes compile steps for a request, by the runtime's recipe or by another."""
+
+    def __init__(self, request: CompileRequest, rules: recipe.Recipe | None = None) -> None:
+        self.request = request
+        self.ninja = request.ninja
+        self.trees = request.trees
+        self.target = request.target
+        self.recipe = rules or recipe.load()
+        self.traits = recipe.traits_of(request.target, request.features)
+        self._groups = [group for group in self.recipe.group if self.has(group.when)]
+        self._flags_by_profile: dict[str, list[str]] = {}
+
+    def for_host(self) -> "Compiler":
+        """A compiler for programs that run on this machine during the build."""
+        return Compiler(replace(self.request, target=targets.host(), features=Features()))
+
+    def has(self, traits: Iterable[str]) -> bool:
+        """Whether this build has all of these traits."""
+        return {*traits} <= {*self.traits}
+
+    def select(self, table: recipe.ByTrait) -> list[str]:
+        """The entries of one of a recipe's tables that apply to this build."""
+        return recipe.select(table, self.traits)
+
+    @cached_property
+    def finder(self) -> definitions.Finder[File]:
+        return definitions.Finder(
+            self.files, {f: self._root(f.source) / f.name for f in self.files}
+        )
+
+    @cached_property
+    def files(self) -> dict[File, Outline]:
+        """Every file that the recipe allows for this build, with what it seems to define."""
+        folder = self.ninja.cache.area("generated")
+        sources = {group.source for group in self._groups}
+        trees = {name: definitions.outline_tree(self._root(name), folder) for name in sources}
+        outlines: dict[File, Outline] = {}
+        for group in self._groups:
+            tree = trees[group.source]
+            for name in recipe.matching(group.files, self.traits, tree):
+                outlines.setdefault(File(group.source, name, group), tree[name])
+        return outlines
+
+    def glue(self, names: Sequence[str], generated: Mapping[str, str] | None = None) -> str:
+        """A folder in the cache with these files of `bindings/c`."""
+        ours = {name: (resources.BINDINGS / "c" / name).read_bytes() for name in names}
+        return self.ninja.generated({**ours, **(generated or {})})
+
+    def read(self, file: File) -> str:
+        return (self._root(file.source) / file.name).read_text(encoding="latin-1")
+
+    def cpu_flags(self, file: File) -> list[str]:
+        return self._cpu_flags.get(file.source, {}).get(file.name, list(file.group.cpu))
+
+    def step(self, file: File, extra: Sequence[str] = (), text: str | None = None) -> Step:
+        """Makes the step that compiles a file of a source, or `text` in its place."""
+        path = self.location(f"{file.source}/{file.name}")
+        if text is not None:
+            name = file.name.rpartition("/")[2]
+            content = f'#line 1 "{file.name}"\n{text}'.encode("latin-1")
+            path = f"{self.ninja.generated({name: content})}/{name}"
+        if file.group.glue:
+            extra = [*extra, f"-I{self.glue(file.group.glue)}"]
+        optimise = f"-{file.group.optimise}"
+        if optimise == "-Oz" and not self.request.runs_on_xnnpack():
+            optimise = "-Os"  # A loop or a dynamic tensor sets things up again in every inference.
+        return self.compile(path, file.group.profile, extra, optimise, self.cpu_flags(file))
+
+    def compile(
+        self,
+        path: str,
+        profile: str,
+        extra: Sequence[str] = (),
+        optimise: str = "-Os",
+        cpu: Sequence[str] = (),
+    ) -> Step:
+        """Makes the step that compiles any file in the cache."""
+        is_cxx = not path.endswith((".c", ".S"))
+        arguments = [*self.driver(cxx=is_cxx, cpu=cpu), optimise]
+        if optimise == "-Oz":
+            arguments += ["-Xclang", "-Oz"]  # zig takes the plain flag for -Os.
+        if profile not in self._flags_by_profile:
+            self._flags_by_profile[profile] = self._flags(profile)
+        arguments += self._flags_by_profile[profile]
+        if is_cxx:
+            arguments += self.select(self.recipe.cxx_flags)
+            arguments += self.select(self.recipe.profile[profile].cxx_flags)
+        common = self.recipe.profile[profile].precompiled.get(optimise.removeprefix("-"), {})
+        header = None
+        if (names := self.select(common)) and not path.endswith(".S"):
+            header = self._precompiled(names, arguments, "c++" if is_cxx else "c")
+        arguments += [*extra, "-c", path]
+        name = f"{safe_stem(path)}-{{}}.o"
+        identity = self._identity(path, arguments, header)
+        return self.ninja.step(self.target, name, arguments, header, identity)
+
+    def _identity(self, path: str, arguments: Sequence[str], header: Step | None) -> list[str]:
+        """What decides an object's bytes. A change to another source file of its tree does not."""
+        command = "\0".join([*arguments, *(header.arguments if header else ())])
+        for tree in self.trees.values():
+            command = command.replace(tree.path.name, tree.headers_digest)
+        return [command, files.sha256(self.ninja.cache.root / path)]
+
+    def driver(self, *, cxx: bool, cpu: Sequence[str] = ()) -> list[str]:
+        """How each command to compile or link starts."""
+        if sdk := self.ninja.toolchain.sdks.get(self.target.sdk):
+            start = [f"--driver-mode={'g++' if cxx else 'gcc'}", *sdk.options]
+        else:
+            start = ["c++" if cxx else "cc"]
+        return [*start, *flags.for_compiler(cpu, self.target)]
+
+    def location(self, name: str) -> str:
+        """Where `<source>/<path>` is, relative to the cache."""
+        source, _, rest = name.partition("/")
+        return self.ninja.relative(self._root(source) / rest)
+
+    def _root(self, source: str) -> Path:
+        return self._own_root if source == _OWN else self.trees[source].path
+
+    @cached_property
+    def _own_root(self) -> Path:
+        root = resources.BINDINGS / "c"
+        groups = (group for group in self.recipe.group if group.source == _OWN)
+        paths = (
+            path for group in groups for name in group.files["all"] for path in root.glob(name)
+        )
+        return self.ninja.cache.root / self.glue([p.relative_to(root).as_posix() for p in paths])
+
+    def _precompiled(self, names: Sequence[str], arguments: Sequence[str], language: str) -> Step:
+        folder = self.ninja.generated({"common.h": "".join(f'#include "{n}"\n' for n in names)})
+        # With -c, zig would try to link the result.
+        own = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+        own += ["-x", f"{language}-header", f"{folder}/common.h"]
+        # It holds the absolute paths of its headers. Objects do not, and so outlive a move.
+        tools = self.ninja.toolchain
+        compiler = tools.sdks[self.target.sdk].root if self.target.sdk else tools.zig
+        place = files.short_digest(str(compiler), str(self.ninja.cache.root))
+        return self.ninja.step(self.target, f"common-{{}}-{place}.pch", [*arguments, *own])
+
+    def _flags(self, name: str) -> list[str]:
+        profile = self.recipe.profile[name]
+        derived = []
+        if profile.tensorflow_version:
+            numbers = re.findall(r"\d+", self.request.catalog.tensorflow)
+            parts = zip(("MAJOR", "MINOR", "PATCH"), numbers, strict=False)
+            derived = [*(f"-DTF_{p}_VERSION={n}" for p, n in parts), '-DTF_VERSION_SUFFIX=""']
+        if name == "xnnpack":
+            disabled = self.select(self.recipe.xnnpack_disabled)
+            derived = flags.xnnpack_switches(self.trees["xnnpack"].path, disabled)
+        return [
+            *self.select(self.recipe.flags),
+            *self.select(profile.flags),
+            *derived,
+            *(f"-I{self.location(include)}" for include in profile.includes),
+        ]
+
+    @cached_property
+    def _cpu_flags(self) -> dict[str, dict[str, list[str]]]:
+        ruy = flags.of_ruy(self.trees["ruy"].path, self.target)
+        if self.request.runs_on_xnnpack():
+            # ruy is then only a fallback. A file without its flags leaves its kernels out.
+            ruy = {name: own for name, own in ruy.items() if "avx2" in name}
+        return {"xnnpack": flags.of_xnnpack(self.trees["xnnpack"].path, self.target), "ruy": ruy}

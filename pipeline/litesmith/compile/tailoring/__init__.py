@@ -1,0 +1,1 @@
+"""Cuts the runtime's source down to some ops, types and CPUs."""

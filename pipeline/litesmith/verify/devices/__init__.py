@@ -1,1 +1,0 @@
-"""Phones and boards, reached over adb or ssh."""

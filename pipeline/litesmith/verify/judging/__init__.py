@@ -1,0 +1,1 @@
+"""Decides whether a library's outputs are right: op by op, and as a whole model."""
