@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import sdks as real_sdks
+from litesmith import toolchain
 from litesmith.core import manifest, targets
 from litesmith.system import resources
 from tests.support import builds, sdks
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("abi", ["x86_64", "arm64-v8a", "x86", "armeabi-v7a"])
 def test_each_abi_compiles_links_and_packs(abi, cli, need, adb, tmp_path, monkeypatch):
     need("javac")
-    ndk = sdks.android_ndk(tmp_path / "ndk é", real_sdks.jdk())
+    ndk = sdks.android_ndk(tmp_path / "ndk é", toolchain.find_jdk())
     device = adb.plug("emulator-5554").storage
     if abi != "x86":  # The stand-in would offer to run it, and has no 32-bit C library.
         monkeypatch.setenv("ANDROID_SERIAL", "emulator-5554")
@@ -37,7 +37,7 @@ def test_each_abi_compiles_links_and_packs(abi, cli, need, adb, tmp_path, monkey
 
 def test_the_gpu_libraries_compile_link_and_pack(cli, need, tmp_path):
     need("javac")
-    flags = ["--ndk", sdks.android_ndk(tmp_path / "ndk", real_sdks.jdk()), "--delegate", "gpu"]
+    flags = ["--ndk", sdks.android_ndk(tmp_path / "ndk", toolchain.find_jdk()), "--delegate", "gpu"]
     flags += ["--android-api", "24", "--delegate", "nnapi"]
     builds.build("dist", resources.DENSE_EXAMPLE_MODEL, flags=flags, target="android-x86_64")
     assert cli("package", "android", "unity").code == 0

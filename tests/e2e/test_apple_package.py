@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.binaries import facts
-from litesmith.compile import toolchain
+from litesmith import toolchain
+from litesmith.platforms import facts
 from litesmith.system import archive, resources
 from tests.support import binaries, builds, mobile
 

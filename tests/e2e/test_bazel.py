@@ -6,11 +6,13 @@ from pathlib import Path
 import lief
 import pytest
 
-from litesmith import delegates
-from litesmith.binaries import facts, macho
-from litesmith.compile import bazel, ndk
+from litesmith import delegates, toolchain
+from litesmith.binaries import macho
+from litesmith.compile import bazel
 from litesmith.core import manifest, targets
 from litesmith.core.settings import Settings
+from litesmith.platforms import facts
+from litesmith.platforms.drivers import ndk
 from litesmith.system import archive, files, resources
 from litesmith.system.cache import Cache
 from tests.support import archives, binaries, builds, mobile, origins, sdks
@@ -146,7 +148,10 @@ def test_a_framework_is_taken_from_its_zip_and_flex_gets_the_models(
     )
     files.put(checkout / "tensorflow/lite/delegates/flex/BUILD", b"")
     files.put(checkout / "tensorflow/lite/delegates/flex/build_def.bzl", FLEX_MACRO.encode())
-    sdk = ndk.find(ndk.pinned(), Settings(ndk=str(sdks.android_ndk(tmp_path / "ndk"))), empty_cache)
+    settings = Settings(ndk=str(sdks.android_ndk(tmp_path / "ndk")))
+    sdk = ndk.Ndk(
+        *targets.named("android-arm64-v8a").slices, toolchain.find(), settings, empty_cache
+    )
     made = {}
     with bazel.workspace(shutil.which("bazel"), checkout, empty_cache) as workspace:
         for part, name in (("coreml", "ios-arm64"), ("flex", "android-arm64-v8a")):

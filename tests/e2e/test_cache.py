@@ -14,12 +14,12 @@ import filelock
 import psutil
 import pytest
 
-from litesmith.compile.linking import sizes
-from litesmith.compile.objects import ninja
 from litesmith.core import manifest, targets
+from litesmith.platforms.formats.elf import Elf
 from litesmith.stages import prove
 from litesmith.system import eviction, resources
 from litesmith.system.cache import OWN_FOLDER, Cache
+from litesmith.toolchain import ninja
 from tests.support import builds, graphs, sources
 
 COMMAND = [sys.executable, "-m", "litesmith", "build", "--model", resources.EXAMPLE_MODEL]
@@ -116,11 +116,11 @@ def test_a_build_that_has_to_wait_does_so_once(own_cache, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="only the Linux linker prints a map")
 def test_almost_every_compiled_file_has_code_in_the_library(example, monkeypatch):
     steps, maps = set(), []
-    run, by_object = ninja.Ninja.run, sizes.by_object
+    run, by_object = ninja.Ninja.run, Elf.bytes_by_object
     monkeypatch.setattr(
         ninja.Ninja, "run", lambda s, wanted, **o: run(s, wanted, **o) or steps.update(wanted)
     )
-    monkeypatch.setattr(sizes, "by_object", lambda text: maps.append(by_object(text)) or maps[0])
+    monkeypatch.setattr(Elf, "bytes_by_object", lambda *a: maps.append(by_object(*a)) or maps[0])
     builds.build("dist", resources.EXAMPLE_MODEL)
     tools = ("-O0", "runner.c")
     compiled = {

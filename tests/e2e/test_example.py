@@ -11,9 +11,10 @@ import lief
 import numpy as np
 import pytest
 
-from litesmith.compile import interface, toolchain
-from litesmith.compile.objects import flags
+from litesmith import toolchain
+from litesmith.compile import interface
 from litesmith.core import manifest, targets
+from litesmith.platforms.drivers import zig
 from litesmith.stages import build
 from litesmith.system import archive, files, resources
 from litesmith.system.cache import Cache
@@ -62,7 +63,13 @@ def test_each_header_compiles_alone(example, driver, language):
         if interface.is_cxx((example / "include" / name).read_bytes()):
             continue  # These all lead to one header, which test_switching.py compiles.
         Path("use.c").write_text(f'#include "{name}"\nint used;\n')
-        command = [toolchain.find().zig, driver, *flags.for_zig((), targets.host()), "-x", language]
+        command = [
+            toolchain.find().zig,
+            driver,
+            *zig.target_options(targets.host()),
+            "-x",
+            language,
+        ]
         subprocess.run(
             [*command, "-I", example / "include", "-c", "use.c", "-o", "use.o"], check=True
         )

@@ -10,9 +10,9 @@ import lief
 import numpy as np
 import pytest
 
-from litesmith.compile import toolchain
-from litesmith.compile.objects import flags
+from litesmith import toolchain
 from litesmith.core import targets
+from litesmith.platforms.drivers import zig
 from litesmith.run import launch
 from tests.support import builds, graphs
 from tests.support.constants import Layers
@@ -42,7 +42,7 @@ def on_cpu(full, trees):
     (debug,) = (full / "symbols").iterdir()
     parsed = lief.parse(debug)
     symbols = [(symbol.name, symbol.value, symbol.size) for symbol in parsed.symtab_symbols]
-    command = [toolchain.find().zig, "cc", *flags.for_zig((), targets.host()), "-w", "-E", "-xc"]
+    command = [toolchain.find().zig, "cc", *zig.target_options(targets.host()), "-w", "-E", "-xc"]
     header = subprocess.check_output([*command, trees["cpuinfo"].path / "include" / "cpuinfo.h"])
     (record,) = re.findall(r"struct cpuinfo_x86_isa \{([^}]*)", header.decode())
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import cmake
 import pytest
 
-from litesmith.binaries import ar, symbols
+from litesmith import toolchain
+from litesmith.binaries import ar
 from litesmith.cli import main
-from litesmith.compile import toolchain
 from litesmith.core import manifest, targets
+from litesmith.platforms import symbols
 from litesmith.run import launch
 from litesmith.system import resources
 from tests.support import builds

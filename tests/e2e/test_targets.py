@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.binaries import facts
-from litesmith.compile import toolchain
-from litesmith.compile.objects import flags
+from litesmith import toolchain
 from litesmith.core import manifest, targets
+from litesmith.platforms import facts
+from litesmith.platforms.drivers import zig
 from litesmith.run import launch
 from litesmith.system import resources
 from litesmith.verify import cases, prove, runner
@@ -45,7 +45,7 @@ def assert_the_renamed_library_runs(built):
     program = root / "lib" / target.program("runner")
     linked = [*root.glob("lib/acme*.lib"), *root.glob("lib/libacme*")][0]
     source = resources.BINDINGS / "c/proof/runner.c"
-    command = [toolchain.find().zig, "cc", *flags.for_zig((), target), "-Os", "-w", source, linked]
+    command = [toolchain.find().zig, "cc", *zig.target_options(target), "-Os", "-w", source, linked]
     command += ["-I", root / "include", "-o", program]
     if target.system == "linux":
         command += ["-dynamic", "-Wl,-rpath,$ORIGIN"]

@@ -2,21 +2,20 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
-from litesmith.compile import ndk, toolchain
-from litesmith.compile import sdks as real_sdks
+from litesmith import toolchain
 from litesmith.compile.interface import Interface
 from litesmith.compile.linking import link
 from litesmith.compile.objects import closure
 from litesmith.compile.objects.compiler import Compiler, CompileRequest
-from litesmith.compile.objects.ninja import Ninja
 from litesmith.core import catalog, opset, targets
 from litesmith.core.settings import Settings
+from litesmith.platforms import drivers
 from litesmith.stages import plan
 from litesmith.system.cache import Cache
+from litesmith.toolchain.ninja import Ninja
 from tests.support import sdks, sources
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The stand-ins are scripts")
@@ -39,18 +38,17 @@ OWN_LIBCXX = {"-fvisibility-global-new-delete=force-hidden"}  # iOS uses the sys
 def compiler_for(tmp_path, monkeypatch):
     cache = Cache.default()
     sdks.xcode(tmp_path / "xcode", monkeypatch)
-    found = {name: real_sdks.xcode(name) for name in ("iphoneos", "iphonesimulator")}
-    found["ndk"] = ndk.find(
-        ndk.pinned(), Settings(ndk=str(sdks.android_ndk(tmp_path / "ndk"))), cache
-    )
-    tools = replace(toolchain.find(), sdks=found)
+    tools, settings = toolchain.find(), Settings(ndk=str(sdks.android_ndk(tmp_path / "ndk")))
     ninja = Ninja(cache, tools, 1, tmp_path / "log", lambda *_: None)
     trees, known = sources.trees("jni"), catalog.pinned()
 
     def make(name):
         (build,) = plan.builds(Settings(targets=(name,), jni=name.startswith("linux")))
         target, ops = build.target.slices[0], opset.runtime_ops(known)
-        return Compiler(CompileRequest(target, build.features, known, ops, True, trees, ninja))
+        found = {target: drivers.find(target, tools, settings, cache)}
+        return Compiler(
+            CompileRequest(target, build.features, known, ops, True, trees, ninja, found)
+        )
 
     with cache.locked():
         yield make
@@ -59,7 +57,11 @@ def compiler_for(tmp_path, monkeypatch):
 def options(compiler, file):
     """Without the compiler's own way to name the target and the CPU."""
     words = compiler.step(file).arguments
-    return {*words[len(compiler.driver(cxx=True, cpu=compiler.cpu_flags(file))) :]}
+    return {
+        *words[
+            len(compiler.driver.command(compiler.ninja, cxx=True, cpu=compiler.cpu_flags(file))) :
+        ]
+    }
 
 
 @pytest.mark.parametrize("name", NEAREST)
@@ -125,7 +127,9 @@ def test_the_profiler_that_ios_asks_for_is_defined(compiler_for):
 
 
 def test_every_mobile_target_is_covered():
-    assert NEAREST.keys() == {name for name, target in targets.known().items() if target.is_mobile}
+    assert NEAREST.keys() == {
+        name for name, target in targets.known().items() if target.os.is_mobile
+    }
 
 
 @pytest.mark.parametrize(

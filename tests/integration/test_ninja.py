@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import toolchain
-from litesmith.compile.objects.ninja import Ninja
+from litesmith import toolchain
 from litesmith.core import targets
 from litesmith.system.errors import BuildError
+from litesmith.toolchain.ninja import Ninja
 
 GOOD = "int good;"
 

@@ -5,12 +5,13 @@ import subprocess
 
 import pytest
 
-from litesmith.compile import toolchain
+from litesmith import toolchain
 from litesmith.compile.objects import flags, recipe
 from litesmith.compile.tailoring import pruning, tailor
 from litesmith.core import catalog, opset, targets
 from litesmith.core.opset import OpSet, OpUse
 from litesmith.core.plan import Features
+from litesmith.platforms.drivers import zig
 
 X86 = targets.named("linux-x86_64").slices[0]
 
@@ -44,7 +45,7 @@ def kernels(trees, tmp_path, ops, config):
     command = [
         toolchain.find().zig,
         "cc",
-        *flags.for_zig((), X86),
+        *zig.target_options(X86),
         "-Os",
         "-w",
         "-DXNN_LOG_LEVEL=0",

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.binaries import facts, macho, renaming
+from litesmith.binaries import macho
+from litesmith.platforms import facts
+from litesmith.platforms.formats.elf import Elf
+from litesmith.platforms.formats.macho import MachO
 from tests.support import binaries
 
 
@@ -20,13 +23,13 @@ def test_a_library_finds_the_renamed_one_whose_symbol_versions_it_needs():
     plugin = binaries.library(target, code, *options, inputs=(("core.so", core),))
     names = {"libcore.so": "libmuch_longer_core.so", "libplugin.so": "libmuch_longer_plugin.so"}
     for image, name in zip((core, plugin), names.values(), strict=True):
-        Path(name).write_bytes(renaming.renamed(image, name, names))
+        Path(name).write_bytes(Elf().renamed(image, name, names))
     assert ctypes.CDLL(Path("libmuch_longer_plugin.so").resolve()).ask() == 42
 
 
 def test_each_slice_of_a_universal_library_is_renamed_and_signed():
     slices = [binaries.library(target) for target in (binaries.MAC_INTEL, binaries.MAC_ARM)]
-    renamed = renaming.renamed(macho.joined(slices), "libacme.dylib", {})
+    renamed = MachO().renamed(macho.joined(slices), "libacme.dylib", {})
     assert [(binary.run_paths, binary.signature) for binary in facts.read(renamed)] == [
         (("@rpath/libacme.dylib",), "valid")
     ] * 2

@@ -9,14 +9,19 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from litesmith.compile import ndk
+from litesmith import toolchain
 from litesmith.core import targets
 from litesmith.core.settings import Settings
+from litesmith.platforms.drivers import ndk
 from litesmith.system import archive, files
 from litesmith.system.errors import BuildError, MissingToolError
 from tests.support import sdks
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The stand-ins are scripts")
+
+
+def driver(settings, cache):
+    return ndk.Ndk(*targets.named("android-x86").slices, toolchain.find(), settings, cache)
 
 
 @pytest.fixture(autouse=True)
@@ -77,17 +82,17 @@ def test_what_is_missing_is_reported_before_any_download(
 def test_only_the_pinned_ndk_is_taken_from_the_environment(tmp_path, empty_cache, monkeypatch):
     root = sdks.android_ndk(tmp_path / "sdk" / "ndk" / ndk.pinned().revision)
     monkeypatch.setenv("ANDROID_HOME", str(tmp_path / "sdk"))
-    assert ndk.find(ndk.pinned(), Settings(), empty_cache).root == root
+    assert ndk.find(ndk.pinned(), Settings(), empty_cache) == root
     (root / "source.properties").write_text("Pkg.Revision = 29.0.1")
     with pytest.raises(MissingToolError):
         ndk.find(ndk.pinned(), Settings(), empty_cache)
-    assert ndk.find(ndk.pinned(), Settings(ndk=str(root)), empty_cache).version == "29.0.1"
+    assert driver(Settings(ndk=str(root)), empty_cache).versions == {"ndk": "29.0.1"}
 
 
 def test_the_download_is_unpacked_with_its_links_and_found_again(download, empty_cache):
-    found = ndk.find(ndk.pinned(), download, empty_cache)
-    assert subprocess.check_output([found.clang]) == b"clang\n"
-    assert ndk.find(ndk.pinned(), Settings(), empty_cache) == found
+    found = driver(download, empty_cache)
+    assert subprocess.check_output([found.compiler.path]) == b"clang\n"
+    assert ndk.find(ndk.pinned(), Settings(), empty_cache) == found.root
 
 
 def test_a_download_with_another_checksum_leaves_nothing(download, empty_cache):

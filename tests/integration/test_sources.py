@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from litesmith.core.plan import traits_of
 from litesmith.core.settings import Settings
 from litesmith.delegates.armnn.settings import ArmNnSettings
 from litesmith.sources import bundle as bundles
@@ -236,7 +237,7 @@ def test_only_builds_that_need_arms_sources_get_them(
     settings = Settings(
         targets=(target,), delegates=(delegate,), sections=(ArmNnSettings(backends),)
     )
-    absent = sources.store(empty_cache).missing(plan.traits(plan.builds(settings)))
+    absent = sources.store(empty_cache).missing(traits_of(plan.builds(settings)))
     assert {pin.name for pin in absent if pin.debian.startswith("arm")} == needed
 
 

@@ -8,10 +8,10 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from litesmith.binaries import facts
-from litesmith.compile import toolchain
-from litesmith.compile.objects import flags
+from litesmith import toolchain
 from litesmith.core import cpus, targets
+from litesmith.platforms import facts
+from litesmith.platforms.drivers import zig
 from litesmith.run import launch
 from tests.support import builds
 
@@ -40,7 +40,7 @@ def launcher(built, folder):
         code += f"PASS_ON({kind}, pow{suffix}, ({kind} a, {kind} b), (a, b))\n"
     folder.mkdir()
     (folder / "shim.c").write_text(code)
-    command = [toolchain.find().zig, "cc", *flags.for_zig((), target), "-Os", "-w", "-fno-builtin"]
+    command = [toolchain.find().zig, "cc", *zig.target_options(target), "-Os", "-w", "-fno-builtin"]
     command += ["-shared", "-nostdlib", "-fPIC", "shim.c", "-o", "shim.so"]
     subprocess.run(command, cwd=folder, check=True)
 

@@ -5,7 +5,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from litesmith.compile import toolchain
+from litesmith import toolchain
 
 LINUX = "x86_64-linux-gnu.2.17"
 WINDOWS = "x86_64-windows-gnu"

@@ -8,10 +8,10 @@ from pathlib import Path
 import lief
 import msgspec
 
-from litesmith.binaries import facts
 from litesmith.cli import main
 from litesmith.core import catalog, manifest, targets
 from litesmith.models import locate
+from litesmith.platforms import facts
 from litesmith.run import launch
 from litesmith.system import files
 from litesmith.verify import cases, prove, runner, tensor_file

@@ -7,8 +7,9 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from litesmith.compile import ndk, toolchain
+from litesmith import toolchain
 from litesmith.core import targets
+from litesmith.platforms.drivers import ndk
 from litesmith.system import files
 from tests.support import binaries
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from litesmith.binaries import facts
-from litesmith.binaries.facts import Binary
 from litesmith.core import manifest
 from litesmith.core.manifest import Companion, File, Manifest
+from litesmith.platforms import facts
+from litesmith.platforms.formats.records import Binary
 from litesmith.system import archive, documents
 from litesmith.system.errors import InputError
 
@@ -38,7 +38,7 @@ class Contents:
         """Yields each native slice with its file's name, from one folder or from all."""
         for name in (folder, *self._within.get(folder, ())) if folder else self.binaries:
             binaries = self.binaries.get(name, ())
-            yield from ((name, binary) for binary in binaries if binary.system != "dotnet")
+            yield from ((name, binary) for binary in binaries if not binary.is_managed)
 
     def containers(self, *suffixes: str) -> list[str]:
         """The folders and archives whose names end like this."""

@@ -1,6 +1,7 @@
 """The command line: parse, call, print. Errors become exit codes here and nowhere else.
 
-Each command is a module here, with `add_arguments(parser)` and `run(options)`.
+Each command is a module here, with `add_arguments(parser)` and `run(options)`. Beside its flags,
+the options have the pinned `catalog`, to pass down.
 """
 
 import importlib
@@ -10,6 +11,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from litesmith import __version__
+from litesmith.core import catalog
 from litesmith.system import console, process
 from litesmith.system.errors import InputError, LitesmithError
 
@@ -92,7 +94,7 @@ def _parser(words: Sequence[str]) -> ArgumentParser:
             module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
             module.add_arguments(command)
             _add_verbosity(command)
-            command.set_defaults(run=module.run, parser=command)
+            command.set_defaults(run=module.run, parser=command, catalog=catalog.pinned())
     return parser
 
 

@@ -57,7 +57,7 @@ def run(options: Namespace) -> None:
     if options.by_op and options.chart:
         raise InputError("--chart cannot go with --ops.", "Leave one of them out.")
     outs = [Path(out) for out in (settings.out, *options.also)]
-    timed = bench.subjects(paths, outs, dict(map(flags.shape, options.shapes)))
+    timed = bench.subjects(paths, outs, dict(map(flags.shape, options.shapes)), options.catalog)
     method = Method(options.rounds, list(dict.fromkeys(options.threads or THREADS)))
     if not options.by_op:
         cached = options.weight_cache

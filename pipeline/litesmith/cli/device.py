@@ -31,7 +31,9 @@ def run(options: Namespace) -> int:
     """Proves a build on a device. Returns the exit code of the first program that failed there."""
     settings = configure.load(options.config, vars(options))
     folders = manifest.built_folders(Path(settings.out))
-    wanted = device.DeviceRequest(folders, options.remote_dir, options.rounds, options.threads)
+    wanted = device.DeviceRequest(
+        folders, options.remote_dir, options.rounds, options.threads, options.catalog
+    )
     proofs = device.run(_connect(options), wanted)
     printing.show_proofs(proofs)
     runs = [run for proof in proofs for run in proof.runs]

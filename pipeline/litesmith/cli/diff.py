@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 
 from litesmith.cli import flags
-from litesmith.core import catalog, difference
+from litesmith.core import difference
 from litesmith.core.difference import Difference
 from litesmith.core.graph import Model
 from litesmith.core.manifest import Manifest
@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
         {built.target: built for built in inspection.manifests_in(path)}
         for path in (options.old, options.new)
     )
-    models = locate.load(options.models, catalog.pinned())
+    models = locate.load(options.models, options.catalog)
     differences = [difference.between(old[name], new[name]) for name in old if name in new]
     added, removed = sorted(new.keys() - old.keys()), sorted(old.keys() - new.keys())
     losses = [f"{name} is no longer built." for name in removed]

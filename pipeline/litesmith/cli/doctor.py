@@ -4,8 +4,8 @@ import platform
 import shutil
 from argparse import ArgumentParser, Namespace
 
+from litesmith import toolchain
 from litesmith.cli import flags
-from litesmith.compile import toolchain
 from litesmith.core import targets
 from litesmith.run import launch
 from litesmith.stages import configure, sources

@@ -4,7 +4,6 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from litesmith.cli import flags
-from litesmith.core import catalog
 from litesmith.delegates.flex import kernel_classes
 from litesmith.models import locate
 from litesmith.system import console
@@ -15,5 +14,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    pairs = kernel_classes.pairs(locate.load(options.paths, catalog.pinned()))
+    pairs = kernel_classes.pairs(locate.load(options.paths, options.catalog))
     console.result(json.dumps(pairs, separators=(",", ":")))

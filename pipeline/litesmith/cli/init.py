@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from litesmith.cli import flags
-from litesmith.core import catalog, settings_file, targets
+from litesmith.core import settings_file, targets
 from litesmith.models import locate
 from litesmith.system import console, documents, files, installation, resources
 from litesmith.system.errors import InputError
@@ -65,7 +65,7 @@ def _refuse_to_overwrite(path: Path) -> None:
 
 
 def _write_settings(path: Path, options: Namespace) -> None:
-    locate.load(options.models or (), catalog.pinned())
+    locate.load(options.models or (), options.catalog)
     models = [Path(name).as_posix() for name in options.models or _nearby(Path(), _SEARCH_DEPTH)]
     if odd := [name for name in models if documents.has_control_characters(name)]:
         raise InputError(f"Settings cannot hold the name {odd[0]!r}.", "Rename that file.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from litesmith import delegates
 from litesmith.cli import flags
-from litesmith.core import catalog, opfile, opset
+from litesmith.core import opfile, opset
 from litesmith.core.graph import Model, Tensor
 from litesmith.core.opset import FLEX_PREFIX, OpSet, RuntimeOps
 from litesmith.delegates.protocol import Prediction
@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    pinned = catalog.pinned()
+    pinned = options.catalog
     if options.against:
         runtimes = inspection.runtimes_in(options.against)
     else:

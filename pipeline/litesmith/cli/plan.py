@@ -6,7 +6,7 @@ import msgspec
 
 from litesmith import delegates
 from litesmith.cli import flags, request
-from litesmith.core import manifest
+from litesmith.core import ci, manifest
 from litesmith.core.plan import Build
 from litesmith.core.settings import Settings
 from litesmith.stages import plan, sources
@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
     settings = request.settings(options)
     made = plan.make(settings, sources.store_for(settings))
     if options.for_release:
-        plan.check_provable(made.builds, settings)
+        ci.check_provable(made.builds, settings)
     ops = [*made.runtime.builtin, *made.runtime.custom] if made.runtime.tailored else None
     if options.json:
         described = {
@@ -54,7 +54,7 @@ def _as_json(item: Build, settings: Settings) -> dict[str, object]:
         "folder": item.folder,
         "delegates": item.features.delegate_names(),
         **manifest.option_keys(item.features.delegate_options()),
-        **msgspec.structs.asdict(plan.jobs(item, settings)),
+        **msgspec.structs.asdict(ci.jobs(item, settings)),
     }
 
 

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from litesmith.cli import flags
-from litesmith.core import catalog
 from litesmith.models import locate, quantization, reader
 from litesmith.system import console
 from litesmith.system.errors import InputError
@@ -17,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     source, out = options.source, options.destination
-    model = reader.parse(str(source), locate.map_file(source), catalog.pinned())
+    model = reader.parse(str(source), locate.map_file(source), options.catalog)
     if out.exists() and out.samefile(source):
         raise InputError(f"{out} is the input model.", "Give the prepared model another name.")
     added = quantization.prepare(model, out, custom_lstm=options.custom_lstm)

@@ -28,7 +28,11 @@ def run(options: Namespace) -> None:
     for folder, stored in builds.items():
         is_needed = options.for_release and settings.needs_evidence(stored.target)
         result, own = prove.check(
-            folder, stored, require_run=settings.require_run, require_core=is_needed
+            folder,
+            stored,
+            options.catalog,
+            require_run=settings.require_run,
+            require_core=is_needed,
         )
         printing.show_build(folder, result)
         builds[folder] = result

@@ -17,10 +17,11 @@ from pathlib import Path
 
 from litesmith.binaries import macho
 from litesmith.compile import notices
-from litesmith.compile.toolchain import Sdk
 from litesmith.core import targets
 from litesmith.core.manifest import Source
-from litesmith.core.targets import Slice
+from litesmith.core.plan import BazelProduct
+from litesmith.core.targets import Slice, Target
+from litesmith.platforms.drivers.protocol import Driver
 from litesmith.system import archive, console, documents, files, process, resources
 from litesmith.system.cache import Cache
 from litesmith.system.documents import Record
@@ -38,26 +39,15 @@ class Configuration(Record, frozen=True):
     host: str = ""
 
 
-class Product(Record, frozen=True):
-    """One file that Bazel builds. `toolchains/bazel.toml` explains the fields."""
-
-    systems: tuple[str, ...]
-    label: str
-    output: str
-    file: str
-    options: tuple[str, ...] = ()
-    header: str = ""
-    package: str = ""
-
-
 class Table(Record, frozen=True):
     """The content of `toolchains/bazel.toml`."""
 
     options: tuple[str, ...]
     custom_ops: tuple[str, ...]
     configured: tuple[str, ...]
+    drivers: dict[str, str]
     slices: dict[str, Configuration]
-    product: tuple[Product, ...]
+    product: tuple[BazelProduct, ...]
 
 
 @cache
@@ -65,10 +55,10 @@ def table() -> Table:
     return documents.read_data(resources.TOOLCHAINS / "bazel.toml", Table)
 
 
-def core_products(target: Slice) -> list[Product]:
+def core_products(target: Target) -> tuple[BazelProduct, ...]:
     """What Bazel builds when it makes the core runtime."""
-    chosen = [product for product in table().product if target.system in product.systems]
-    if not chosen or target.name not in table().slices:
+    chosen = tuple(product for product in table().product if target.system in product.systems)
+    if not chosen or any(item.name not in table().slices for item in target.slices):
         raise InputError(f"Bazel cannot build the {target.name} runtime.", "Leave out --engine.")
     return chosen
 
@@ -98,7 +88,7 @@ class Workspace:
         return self._ask(["info", "release"], {})[0].removeprefix("release ")
 
     def build(
-        self, product: Product, target: Slice, ndk: Sdk | None, models: Sequence[bytes]
+        self, product: BazelProduct, target: Slice, driver: Driver | None, models: Sequence[bytes]
     ) -> tuple[str, bytes]:
         """Builds one product, and returns its file name and content."""
         if product.package:
@@ -107,7 +97,7 @@ class Workspace:
                 files.put(self.root / _OWN_PACKAGE / name, content)
             text = product.package.replace("MODELS", json.dumps(names))
             files.write(self.root / _OWN_PACKAGE / "BUILD", text)
-        options, env = _invocation(product, target, ndk)
+        options, env = _invocation(product, target, driver)
         console.status(f"Bazel is building {product.label} for {target.name}. Log: {self.log}")
         self._run(["build", *options, product.label], env)
 
@@ -127,9 +117,11 @@ class Workspace:
         # Apple's rules wrap even one slice as a universal file.
         return product.file.format(suffix), macho.slices(image)[0]
 
-    def dependencies(self, product: Product, target: Slice, ndk: Sdk | None) -> dict[Source, str]:
+    def dependencies(
+        self, product: BazelProduct, target: Slice, driver: Driver | None
+    ) -> dict[Source, str]:
         """The other repositories that have files in a built product, each with its licence."""
-        options, env = _invocation(product, target, ndk)
+        options, env = _invocation(product, target, driver)
         query = f'kind("source file", deps({product.label}))'
         labels = self._ask(["cquery", "--notool_deps", "--noimplicit_deps", *options, query], env)
         names = {match[1] for label in labels if (match := re.match(r"@+([^/@]+)//", label))}
@@ -216,20 +208,11 @@ def _listing(root: Path) -> Iterator[tuple[Path, tuple[int, int]]]:
 
 
 def _invocation(
-    product: Product, target: Slice, ndk: Sdk | None
+    product: BazelProduct, target: Slice, driver: Driver | None
 ) -> tuple[list[str], dict[str, str]]:
     """The options and the environment that Bazel builds a product with."""
     options = [*table().options, *table().slices[target.name].options, *product.options]
-    return options, _android_environment(ndk, target) if ndk else {}
-
-
-def _android_environment(ndk: Sdk, target: Slice) -> dict[str, str]:
-    """What upstream's `configure` would have recorded."""
-    return {
-        "ANDROID_NDK_HOME": str(ndk.root),
-        "ANDROID_NDK_VERSION": ndk.version.partition(".")[0],
-        "ANDROID_NDK_API_LEVEL": target.minimum_os.split()[-1],
-    }
+    return options, driver.bazel_environment() if driver else {}
 
 
 def _framework_binary(path: Path, name: str) -> bytes:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import msgspec
 
-from litesmith.binaries import symbols
 from litesmith.compile.objects import definitions
 from litesmith.compile.objects.compiler import Compiler
-from litesmith.compile.objects.ninja import safe_stem
 from litesmith.core.catalog import Catalog
+from litesmith.platforms import symbols
 from litesmith.system.errors import BuildError
+from litesmith.toolchain.ninja import safe_stem
 
 # Unlike the runtime, users' code may throw and catch.
 _FLAGS = ("-fexceptions", "-fasynchronous-unwind-tables")

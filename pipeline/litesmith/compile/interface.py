@@ -41,20 +41,6 @@ class Interface:
         ours = {name: text for name, text in self.headers.items() if name.startswith(OURS)}
         return {"visibility.h": "".join((*includes, *declarations)), **ours}
 
-    def version_script(self) -> str:
-        """The list of exports for an ELF linker."""
-        names = "".join(f"    {name};\n" for name in self.functions)
-        # Upstream's version name, so that programs linked against its library accept ours.
-        return f"VERS_1.0 {{\n  global:\n{names}  local: *;\n}};\n"
-
-    def symbol_list(self) -> str:
-        """The list of exports for Apple's linker."""
-        return "".join(f"_{name}\n" for name in self.functions)
-
-    def module_definition(self, library: str) -> str:
-        """The list of exports for a Windows linker, as a `.def` file."""
-        return "\n".join([f"LIBRARY {library}", "EXPORTS", *self.functions, ""])
-
 
 def read(roots: Sequence[Path], entry_points: Sequence[str]) -> Interface:
     """Reads the `entry_points` headers and all that they include, and finds their functions."""

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from litesmith.binaries import elf, symbol_files
 from litesmith.compile import guards, interface, schema
 from litesmith.compile.interface import Interface
-from litesmith.compile.linking import builtins, sizes
+from litesmith.compile.linking import sizes
 from litesmith.compile.objects import closure
 from litesmith.compile.objects.compiler import Compiler, File
-from litesmith.compile.objects.ninja import Step
 from litesmith.compile.results import Library
 from litesmith.compile.tailoring.tailor import Tailor
+from litesmith.toolchain.ninja import Step
 
 _NATIVE_METHOD = re.compile(r"\b(Java_\w+)\(")
 
@@ -46,7 +45,7 @@ def objects(
     for name in replacements:
         always.append(compiler.compile(f"{compiler.glue([name])}/{name}", "plain"))
     always += (compiler.step(file) for file in compiler.files if file.group.always)
-    support = builtins.steps(compiler)
+    support = compiler.driver.support(ninja)
     # The schema tool is not needed yet, but other cores are idle while headers are precompiled.
     early = schema.tool_steps(host) if request.xnnpack else []
     ninja.run([*always, *support, *early])
@@ -81,21 +80,14 @@ def objects(
 def finished(compiler: Compiler, link_step: Step, public: Interface) -> Library:
     """Runs a link step, and returns its library as it ships, with its symbols."""
     compiler.ninja.link(link_step)
-    path = compiler.ninja.path(link_step)
-    if compiler.target.family == "windows":
-        pdb = path.with_name(symbol_files.pdb_name(path.name))
-        image, symbols = symbol_files.of_pe(path.read_bytes(), pdb.read_bytes())
-    elif compiler.target.family == "apple":
-        image, symbols = symbol_files.of_macho(path.read_bytes(), path.name)
-    else:
-        image, symbols = symbol_files.of_elf(elf.with_room_in_name(path.read_bytes()))
+    image, symbols = compiler.format.split_symbols(compiler.ninja.path(link_step))
     return Library(image, public.functions, compiler.target.minimum_os, symbols)
 
 
 def _jni_includes(compiler: Compiler) -> list[str]:
     folders = [compiler.location("tensorflow-extras")]
     jdk = compiler.ninja.toolchain.jdk
-    if jdk and not compiler.target.sdk:  # The NDK has its own jni.h.
+    if jdk and not compiler.driver.has_jni_header:
         # The JDK's own jni_md.h is for this machine, which may not be Linux.
         folders += [compiler.glue(["jni_md.h"]), str(jdk / "include")]
     return [f"-I{folder}" for folder in dict.fromkeys(folders)]

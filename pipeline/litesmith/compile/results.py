@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from litesmith.binaries.symbol_files import SymbolFile
 from litesmith.core.manifest import Source
+from litesmith.platforms.formats.records import SymbolFile
 
 
 @dataclass(frozen=True)

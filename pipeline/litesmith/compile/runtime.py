@@ -10,11 +10,11 @@ from litesmith.compile import custom, interface, library
 from litesmith.compile.interface import PLUGIN_FUNCTIONS, Interface
 from litesmith.compile.linking import link, sizes, static
 from litesmith.compile.objects.compiler import Compiler, CompileRequest
-from litesmith.compile.objects.ninja import Step
 from litesmith.compile.results import CompiledSlice, Library
 from litesmith.compile.tailoring import resolver
 from litesmith.core import cpus, targets
 from litesmith.system import resources
+from litesmith.toolchain.ninja import Step
 
 _MICROKERNELS = "XNNPACK microkernels"
 
@@ -36,7 +36,7 @@ def build(request: CompileRequest) -> CompiledSlice:
         step = link.library(compiler, list(objects), exported, name)
         libraries[name] = library.finished(compiler, step, exported)
         if name == core:
-            report = sizes.report(request, step, objects, libraries[name])
+            report = sizes.report(compiler, step, objects, libraries[name])
             families = _kernel_families(request, objects)
             if request.features.static:
                 archive = static.library(compiler, list(objects), public, step)
@@ -98,7 +98,7 @@ def _with_runners(
     source = (resources.BINDINGS / "c" / "proof" / "runner.c").read_bytes()
     folder = ninja.generated({"runner.c": source, **public.headers})
     code = compiler.compile(f"{folder}/runner.c", "plain", [f"-I{folder}"])
-    imports = link.import_library(compiler, public) if compiler.target.system == "windows" else None
+    imports = compiler.format.import_library(ninja, compiler.target, public.functions)
     ninja.run([code, imports] if imports else [code])
     programs = {}
     for name, made in libraries.items():
@@ -107,10 +107,8 @@ def _with_runners(
     if archive:
         own = compiler.compile(f"{folder}/runner.c", "plain", [f"-I{folder}", static.DEFINITION])
         ninja.run([own])
-        # Only on iOS is the C++ library the system's, and not inside the archive.
-        is_ios = compiler.target.system == "ios"
-        inputs = [own.output, archive.output]
-        programs[targets.STATIC_LIBRARY] = link.program(compiler, "runner", inputs, cxx=is_ios)
+        inputs, cxx = [own.output, archive.output], compiler.driver.uses_system_cxx_library
+        programs[targets.STATIC_LIBRARY] = link.program(compiler, "runner", inputs, cxx=cxx)
     for step in programs.values():
         ninja.link(step)
     return CompiledSlice(

@@ -4,9 +4,9 @@ from pathlib import PurePosixPath
 
 from litesmith.compile.linking import link
 from litesmith.compile.objects.compiler import Compiler
-from litesmith.compile.objects.ninja import Step
 from litesmith.system import files, process, resources, seals
 from litesmith.system.errors import BuildError
+from litesmith.toolchain.ninja import Step
 
 _TOOL = "generate_schema.cc"
 

@@ -1,5 +1,6 @@
 """What is to be built. `stages/plan.py` decides it before anything is done."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,19 @@ from litesmith.core.graph import Model
 from litesmith.core.opset import RegisteredOp, RuntimeOps
 from litesmith.core.settings import Settings
 from litesmith.core.targets import Target
+from litesmith.system.documents import Record
+
+
+class BazelProduct(Record, frozen=True):
+    """One file that Bazel builds. `toolchains/bazel.toml` explains the fields."""
+
+    systems: tuple[str, ...]
+    label: str
+    output: str
+    file: str
+    options: tuple[str, ...] = ()
+    header: str = ""
+    package: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,6 +92,12 @@ class Build:
     """Its Android slices are at the API level that was asked for."""
     folder: Path
     features: Features
+    core_products: tuple[BazelProduct, ...] = ()
+    """What Bazel builds of the core runtime. With none, our own engine builds it."""
+    delegate_products: tuple[BazelProduct, ...] = ()
+
+    def needs_bazel(self) -> bool:
+        return bool(self.core_products or self.delegate_products)
 
 
 @dataclass(frozen=True)
@@ -92,3 +112,8 @@ class Plan:
     delegate_ops: dict[str, RegisteredOp]
     """The custom ops that only a delegate has."""
     builds: tuple[Build, ...]
+
+
+def traits_of(builds: Iterable[Build]) -> set[str]:
+    """The traits of some builds' features, by which pins are chosen."""
+    return {trait for build in builds for trait in build.features.traits()}

@@ -14,15 +14,14 @@ from litesmith.system import documents, resources
 from litesmith.system.documents import Record
 from litesmith.system.errors import InputError
 
-System = Literal["linux", "windows", "macos", "android", "ios"]
 Arch = Literal["x86_64", "x86", "aarch64", "armv7", "armv6", "riscv64"]
 
 IMPORT_LIBRARY = "tensorflowlite_c.lib"
 JNI_LIBRARY = "libtensorflowlite_jni.so"
 STATIC_LIBRARY = "libtensorflowlite_c_static.a"
 
-_FAMILY = {"android": "linux", "ios": "apple", "macos": "apple"}
-_LIBRARY_SUFFIX = {"linux": ".so", "windows": ".dll", "apple": ".dylib"}
+_HOST_SYSTEMS = {"win32": "windows", "darwin": "macos"}
+_HOST_LIBCS = {"glibc": "glibc"}  # Python recognises no other.
 _ARCH_ALIASES = {
     "amd64": "x86_64",
     "arm64": "aarch64",
@@ -30,6 +29,34 @@ _ARCH_ALIASES = {
     "armv8l": "armv7",
     "armv6l": "armv6",
 }
+
+
+class System(Record, frozen=True):
+    """What all targets of one operating system have in common."""
+
+    family: str
+    """The trait by which recipes name it together with the systems that have its kernel."""
+    format: str
+    """The name of its binary format, in `platforms.formats`."""
+    driver: str
+    """The name of the driver that compiles for it, in `platforms.drivers`."""
+    launch: dict[str, tuple[str, ...]]
+    """The ways in `run/launch.py` to start its programs, by the host's system or `any`."""
+    library_suffix: str
+    program_suffix: str = ""
+    archive_suffix: str = ".tar.gz"
+    uname: str = ""
+    """What `uname -s` prints on a board that runs it."""
+    is_mobile: bool = False
+    jni: Literal["never", "optional", "always"] = "never"
+    has_static_library: bool = True
+    has_line_numbers: bool = True
+    always_unwinds: bool = False
+    """Whether its libraries have unwind tables, whatever the settings say."""
+    system_libraries: str = ""
+    """What a program links beside the static library."""
+    bazel_runner: str = ""
+    """GitHub's machine for a build with Bazel, where that cannot cross from Linux."""
 
 
 class EmulatedCpu(Record, frozen=True):
@@ -43,7 +70,7 @@ class Slice(Record, frozen=True):
     """What one run of the compiler produces: code for one system and one CPU family."""
 
     name: str
-    system: System
+    system: str
     arch: Arch
     triple: str
     cpu: str
@@ -54,17 +81,27 @@ class Slice(Record, frozen=True):
     cpus: tuple[EmulatedCpu, ...] = ()
     loader: str = ""
     libc_package: str = ""
-    sdk: Literal["", "ndk", "iphoneos", "iphonesimulator"] = ""
+    variant: str = ""
+    abi: str = ""
+    """Android's name for it."""
+    needs_signed_app: bool = False
+    """Whether its code runs only inside an app that a developer has signed."""
 
     @property
-    def family(self) -> str:
-        """linux, apple or windows: systems that share a kernel and a binary format."""
-        return _FAMILY.get(self.system, self.system)
+    def os(self) -> System:
+        return _table().system[self.system]
 
     @property
     def platform(self) -> str:
         """The system and its variant, as binaries tell them apart."""
-        return "ios-simulator" if self.sdk == "iphonesimulator" else self.libc or self.system
+        if self.variant:
+            return f"{self.system}-{self.variant}"
+        return self.libc or self.system
+
+    @property
+    def api_level(self) -> int:
+        """The oldest API level of an Android slice, or 0 for any other."""
+        return int(self.minimum_os.split()[-1]) if self.abi else 0
 
     @property
     def library(self) -> str:
@@ -73,16 +110,18 @@ class Slice(Record, frozen=True):
 
     def shared(self, stem: str) -> str:
         """The file name of a shared library on this system."""
-        return f"lib{stem}{_LIBRARY_SUFFIX[self.family]}"
+        return f"lib{stem}{self.os.library_suffix}"
 
     def at_api(self, level: int) -> "Slice":
-        """An Android slice for another API level. Its triple and minimum OS end in that."""
+        """This slice at another API level, if it has one. Its triple and minimum OS end in it."""
+        if not self.api_level:
+            return self
         triple, minimum = (re.sub(r"\d+$", str(level), t) for t in (self.triple, self.minimum_os))
         return msgspec.structs.replace(self, triple=triple, minimum_os=minimum)
 
     def program(self, stem: str) -> str:
         """The file name of a program on this system."""
-        return stem + (".exe" if self.system == "windows" else "")
+        return stem + self.os.program_suffix
 
 
 class Ci(Record, frozen=True):
@@ -108,15 +147,16 @@ class Target(Record, frozen=True):
         return self.slices[0].library
 
     @property
-    def system(self) -> System:
+    def system(self) -> str:
         return self.slices[0].system
 
     @property
-    def is_mobile(self) -> bool:
-        return self.system in ("android", "ios")
+    def os(self) -> System:
+        return self.slices[0].os
 
 
 class _Table(Record, frozen=True):
+    system: dict[str, System]
     slice: tuple[Slice, ...]
     ci: dict[str, Ci]
     suggestions: dict[str, str]
@@ -164,7 +204,7 @@ def _suggestion(text: str) -> str:
 
 
 def host_system() -> str:
-    return {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
+    return _HOST_SYSTEMS.get(sys.platform, sys.platform)
 
 
 def host_arch() -> str:
@@ -177,12 +217,10 @@ def host_arch() -> str:
 @cache
 def host() -> Slice:
     """The slice that this machine runs natively."""
-    libc = ""
-    if host_system() == "linux":
-        libc = "glibc" if platform.libc_ver()[0] == "glibc" else "musl"
+    libc = _HOST_LIBCS.get(platform.libc_ver()[0], "musl")
     for target in known().values():
         item = target.slices[0]
-        if (item.system, item.arch, item.libc) == (host_system(), host_arch(), libc):
+        if (item.system, item.arch) == (host_system(), host_arch()) and item.libc in ("", libc):
             return item
     raise InputError(
         f"This machine ({host_system()} on {host_arch()}) is not one of the targets.",

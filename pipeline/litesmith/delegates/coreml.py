@@ -1,6 +1,6 @@
 """The Neural Engine of iPhones and iPads, through Core ML."""
 
-from litesmith.compile.bazel import Product
+from litesmith.core.plan import BazelProduct
 from litesmith.delegates.protocol import Delegate, Packaging, StaticFramework
 
 
@@ -14,7 +14,7 @@ class CoreMl(Delegate):
         framework=StaticFramework("TensorFlowLiteCCoreML", ("coreml_delegate.h",), ("CoreML",))
     )
     bazel_products = (
-        Product(
+        BazelProduct(
             systems=("ios",),
             label="//tensorflow/lite/ios:TensorFlowLiteCCoreML_framework",
             output="*.zip",

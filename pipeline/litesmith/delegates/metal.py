@@ -1,6 +1,6 @@
 """Apple's GPUs, through Metal."""
 
-from litesmith.compile.bazel import Product
+from litesmith.core.plan import BazelProduct
 from litesmith.delegates.protocol import Delegate, Packaging, StaticFramework
 
 _HEADER = "tensorflow/lite/delegates/gpu/metal_delegate.h"
@@ -17,14 +17,14 @@ class Metal(Delegate):
         framework=StaticFramework("TensorFlowLiteCMetal", ("metal_delegate.h",), ("Metal",)),
     )
     bazel_products = (
-        Product(
+        BazelProduct(
             systems=("macos",),
             label="//tensorflow/lite/delegates/gpu:tensorflow_lite_gpu_dylib",
             output="*.dylib",
             file="libtensorflowlite_metal_delegate.dylib",
             header=_HEADER,
         ),
-        Product(
+        BazelProduct(
             systems=("ios",),
             label="//tensorflow/lite/ios:TensorFlowLiteCMetal_framework",
             output="*.zip",

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Protocol
 
 from litesmith.bench.side_by_side import Contender
-from litesmith.compile import bazel
 from litesmith.compile.objects.compiler import CompileRequest
 from litesmith.compile.results import DelegateFiles
 from litesmith.core.graph import Model
 from litesmith.core.manifest import Proof
-from litesmith.core.plan import PlannedDelegate
+from litesmith.core.plan import BazelProduct, PlannedDelegate
 from litesmith.core.settings import Section, Settings
 from litesmith.core.targets import Target
 from litesmith.sources.store import Overrides
@@ -81,7 +80,7 @@ class Delegate(Protocol):
     """How the names start of the targets that it can be built for."""
     settings: type[Section] | None = None
     packaging: Packaging = Packaging()
-    bazel_products: tuple[bazel.Product, ...] = ()
+    bazel_products: tuple[BazelProduct, ...] = ()
     """What only upstream's own build can make."""
     custom_op_prefix: str | None = None
     """It runs every custom op whose name starts like this."""

@@ -9,8 +9,8 @@ from cyclonedx.model.component import Component, ComponentType
 from cyclonedx.model.license import LicenseExpression
 from cyclonedx.output.json import JsonV1Dot6
 
-from litesmith.core import targets
 from litesmith.core.manifest import Manifest, Source
+from litesmith.platforms import drivers
 from litesmith.publish import notes
 from litesmith.publish.release import Asset
 
@@ -74,8 +74,7 @@ def _source(source: Source) -> Component:
 
 def _toolchain(built: Manifest) -> Iterator[Component]:
     """Yields the compiler of a build, and Bazel if that made any of it."""
-    compiler = targets.named(built.target).slices[0].sdk or "zig"
-    for name in (compiler, "bazel"):
+    for name in (drivers.compiler_among(built.toolchain), "bazel"):
         if name in built.toolchain:
             component = Component(name=name, version=built.toolchain[name])
             if name in _LINKED:

@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+
+import msgspec
 
 from litesmith.core import targets
-from litesmith.core.manifest import Device, Evidence
+from litesmith.core.manifest import Builds, Device, Evidence
 from litesmith.core.targets import Slice
 from litesmith.run import remote
 from litesmith.run.remote import Connection
+from litesmith.system.errors import InputError
 
 # A machine answers those that it can.
 _QUESTIONS = {
@@ -60,8 +63,23 @@ class Board:
         return "emulated" if self.virtual or translated else "ran"
 
     def runs(self, target: Slice) -> bool:
-        needs = int(target.minimum_os.split()[-1]) if target.system == "android" else 0
-        return target.name in self.slices and self.api >= needs
+        return target.name in self.slices and self.api >= target.api_level
+
+    def best_build(self, builds: Builds) -> tuple[Path, Slice]:
+        """The build and slice that suit it best. Raises if it runs none of them."""
+        slices = [
+            (folder, msgspec.structs.replace(item, minimum_os=built.minimum_os or item.minimum_os))
+            for folder, built in builds.items()
+            for item in targets.named(built.target).slices
+        ]
+        if able := [(folder, item) for folder, item in slices if self.runs(item)]:
+            return min(able, key=lambda pair: self.slices.index(pair[1].name))
+        offered = ", ".join(f"{item.name} ({item.minimum_os})" for _, item in slices)
+        remedy = f"Litesmith has no target for its {self.device.cpu} CPU and its system."
+        if wanted := [name for name in self.slices if name in targets.known()]:
+            api = f" --android-api {self.api}" if wanted[0] in {s.name for _, s in slices} else ""
+            remedy = f"Build with --target {wanted[0]}{api}."
+        raise InputError(f"{self.name} runs none of the builds: {offered}.", remedy)
 
 
 def identify(connection: Connection) -> Board:
@@ -94,9 +112,8 @@ def _desktop_slices(system: str, machine: str, loaders: list[str]) -> tuple[str,
     names = {PurePosixPath(path).name for path in loaders}
 
     def fits(item: Slice) -> bool:
-        if item.system == "macos":
-            return system == "Darwin"
-        return system == "Linux" and bool(item.loader) and PurePosixPath(item.loader).name in names
+        has_loader = not item.loader or PurePosixPath(item.loader).name in names
+        return bool(system) and item.os.uname == system and has_loader
 
     known = dict.fromkeys(item for target in targets.known().values() for item in target.slices)
     arches = _RUNS_ON.get(machine, ())

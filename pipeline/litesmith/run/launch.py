@@ -73,19 +73,13 @@ class Launchers:
 
 def find(target: Slice) -> Launchers:
     """Finds the ways in which this machine can run a slice's programs, the most real first."""
-    if target.sdk:
-        return _android(target) if target.system == "android" else _simulator(target)
-    host = targets.host()
-    elsewhere = f"run `litesmith verify` on {target.name}"
-    if host.system == target.system == "linux":
-        return _on_linux(target, elsewhere)
-    if target.name == host.name:
-        return Launchers([_native()])
-    if (host.system, host.arch, target.arch) == (target.system, "aarch64", "x86_64"):
-        return _translated(target)
-    if (host.system, host.arch, target.system) == ("linux", target.arch, "windows"):
-        return _wine(elsewhere)
-    return Launchers([], f"To prove it, {elsewhere}.")
+    if target.needs_signed_app:
+        return Launchers([], "A library for iPhones runs only inside a signed app.")
+    ways = target.os.launch
+    for name in (*ways.get(targets.host_system(), ()), *ways.get("any", ())):
+        if found := WAYS[name](target):
+            return found
+    return Launchers([], f"To prove it, {_elsewhere(target)}.")
 
 
 def best_evidence(target: Target) -> Evidence:
@@ -112,8 +106,12 @@ def under_qemu(target: Slice, cpu: EmulatedCpu) -> Launcher:
     return Launcher("emulated", f"qemu {cpu.name}", (*qemu, *(_loader(target) or ())), files=proc)
 
 
-def _on_linux(target: Slice, elsewhere: str) -> Launchers:
-    loader = _loader(target)
+def _elsewhere(target: Slice) -> str:
+    return f"run `litesmith verify` on {target.name}"
+
+
+def _with_qemu(target: Slice) -> Launchers:
+    loader, elsewhere = _loader(target), _elsewhere(target)
     if loader is None:
         return Launchers(
             [], f"To prove it, install qemu-user and {target.libc_package}, or {elsewhere}."
@@ -145,16 +143,30 @@ def _native(prefix: tuple[str, ...] = ()) -> Launcher:
     return Launcher("ran", _cpu_name(), prefix)
 
 
-def _translated(target: Slice) -> Launchers:
-    if target.system == "windows":
-        return Launchers([Launcher("emulated", "Windows x64 emulation")])
+def _natively(target: Slice) -> Launchers | None:
+    return Launchers([_native()]) if target.arch == targets.host_arch() else None
+
+
+def _is_translated(target: Slice) -> bool:
+    return (targets.host_arch(), target.arch) == ("aarch64", "x86_64")
+
+
+def _with_x64_emulation(target: Slice) -> Launchers | None:
+    if not _is_translated(target):
+        return None
+    return Launchers([Launcher("emulated", "Windows x64 emulation")])
+
+
+def _with_rosetta(target: Slice) -> Launchers | None:
+    if not _is_translated(target):
+        return None
     rosetta = ("arch", "-x86_64")
     if process.run([*rosetta, "/usr/bin/true"]).code:
         return Launchers([], "To prove it, run `softwareupdate --install-rosetta`.")
     return Launchers([Launcher("emulated", "Rosetta 2", rosetta)])
 
 
-def _android(target: Slice) -> Launchers:
+def _with_adb(target: Slice) -> Launchers:
     # Only a device that the user has named: a build must not reach for any phone that is attached.
     serial = os.environ.get("ANDROID_SERIAL")
     if not serial or not shutil.which("adb"):
@@ -162,17 +174,15 @@ def _android(target: Slice) -> Launchers:
     connection = adb.choose(serial)
     found = board.identify(connection)
     if not found.runs(target):
-        abi = target.name.removeprefix("android-")
         return Launchers(
-            [], f"To prove it, use a device that runs {abi}, with {target.minimum_os} or later."
+            [],
+            f"To prove it, use a device that runs {target.abi}, with {target.minimum_os} or later.",
         )
     there = partial(remote.temporary_folder, connection)
     return Launchers([Launcher(found.evidence(target), found.name, remote_folder=there)])
 
 
-def _simulator(target: Slice) -> Launchers:
-    if target.platform != "ios-simulator":
-        return Launchers([], "A library for iPhones runs only inside a signed app.")
+def _with_simulator(target: Slice) -> Launchers:
     if shutil.which("xcrun") and target.arch == targets.host_arch():
         booted = process.run(["xcrun", "simctl", "list", "devices", "booted"]).stdout
         if found := re.search(r"-- (iOS [\d.]+) --\n.*\(([0-9A-F-]{36})\) \(Booted\)", booted):
@@ -185,9 +195,11 @@ def _simulator(target: Slice) -> Launchers:
     )
 
 
-def _wine(elsewhere: str) -> Launchers:
+def _with_wine(target: Slice) -> Launchers | None:
+    if target.arch != targets.host_arch():
+        return None
     if not shutil.which("wine"):
-        return Launchers([], f"To prove it, install wine and wine64, or {elsewhere}.")
+        return Launchers([], f"To prove it, install wine and wine64, or {_elsewhere(target)}.")
     env = {
         "WINEPREFIX": str(note_use(Cache.default().area("wine"))),  # Not the user's ~/.wine.
         "WINEDEBUG": "-all",
@@ -202,3 +214,15 @@ def _cpu_name() -> str:
         if name := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M):
             return name[1].strip()
     return platform.processor() or platform.machine()
+
+
+WAYS: dict[str, Callable[[Slice], Launchers | None]] = {
+    "native": _natively,
+    "qemu": _with_qemu,
+    "wine": _with_wine,
+    "rosetta": _with_rosetta,
+    "x64-emulation": _with_x64_emulation,
+    "adb": _with_adb,
+    "simulator": _with_simulator,
+}
+"""What a system's `launch` table may name. Each gives None for a slice that is not for it."""

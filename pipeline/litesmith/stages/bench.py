@@ -8,7 +8,8 @@ from pathlib import Path
 from litesmith import delegates
 from litesmith.bench import c_api, side_by_side, timing
 from litesmith.bench.side_by_side import Contender, Measurement, Method, Profile
-from litesmith.core import catalog, manifest, targets
+from litesmith.core import manifest, targets
+from litesmith.core.catalog import Catalog
 from litesmith.core.graph import Model
 from litesmith.core.manifest import Manifest
 from litesmith.core.settings import Settings
@@ -29,13 +30,17 @@ class Subjects:
 
     models: Sequence[tuple[Model, Call]]
     builds: Mapping[str, tuple[Path, Manifest]]
+    catalog: Catalog
 
 
 def subjects(
-    paths: Sequence[str], outs: Sequence[Path], shapes: Mapping[str, tuple[int, ...]]
+    paths: Sequence[str],
+    outs: Sequence[Path],
+    shapes: Mapping[str, tuple[int, ...]],
+    catalog: Catalog,
 ) -> Subjects:
     """Reads the models and each output folder's build, which must be able to run them."""
-    models = locate.load(paths, catalog.pinned())
+    models = locate.load(paths, catalog)
     builds = dict(map(_for_this_machine, outs))
     for folder, built in builds.items():
         for model in models:
@@ -51,6 +56,7 @@ def subjects(
     return Subjects(
         [(model, side_by_side.inputs_for(model, shapes)) for model in models],
         dict(zip(labels, builds.items(), strict=True)),
+        catalog,
     )
 
 
@@ -75,7 +81,7 @@ def compare(
                     )
             else:
                 contenders.append(_library(label, folder))
-                on_delegates += _on_delegates(contenders[-1], folder, built)
+                on_delegates += _on_delegates(contenders[-1], folder, built, timed.catalog)
         contenders += on_delegates
         if not as_wheel and (openvino := side_by_side.openvino()):
             contenders.append(openvino)
@@ -101,13 +107,15 @@ def _library(label: str, folder: Path) -> Contender:
     return Contender(label, path.stat().st_size, str(path))
 
 
-def _on_delegates(core: Contender, folder: Path, built: Manifest) -> list[Contender]:
+def _on_delegates(
+    core: Contender, folder: Path, built: Manifest, catalog: Catalog
+) -> list[Contender]:
     host = targets.host()
     return [
         contender
         for delegate in delegates.of_build(built)
         for contender in delegate.contenders(
-            ProofRequest(folder, built, host, launch.find(host), catalog.pinned()), core
+            ProofRequest(folder, built, host, launch.find(host), catalog), core
         )
     ]
 

@@ -1,7 +1,5 @@
 """Carries out a plan: compile, lay out, prove, and only then replace the output folder."""
 
-import filecmp
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -11,32 +9,26 @@ from pathlib import Path
 import msgspec
 
 from litesmith import __version__, delegates
-from litesmith.binaries import macho, symbol_files
+from litesmith.binaries import macho
 from litesmith.compile import notices
 from litesmith.compile.results import CompiledSlice
-from litesmith.core import manifest, opset, targets
-from litesmith.core.manifest import PROOF_FOLDER, SYMBOLS_FOLDER, Companion, Manifest, Proof, Source
+from litesmith.core import evidence, manifest, opset, output_folder, targets
+from litesmith.core.manifest import PROOF_FOLDER, SYMBOLS_FOLDER, Companion, Manifest, Source
 from litesmith.core.plan import Build, Plan
 from litesmith.core.targets import Slice
 from litesmith.models import locate
+from litesmith.platforms import formats
+from litesmith.platforms.formats.records import SymbolFile
 from litesmith.sources.store import SourceStore
 from litesmith.stages import audit, freshness, prove, record
 from litesmith.stages.compile import Builder, prepare
-from litesmith.system import console, documents, eviction, files
+from litesmith.system import console, eviction, files
 from litesmith.system.cache import Cache
-from litesmith.system.errors import BuildError, InputError
+from litesmith.system.errors import BuildError
 from litesmith.verify import runner
 
 Slices = Mapping[Slice, CompiledSlice]
 
-_DISPOSABLE = re.compile(
-    rf"{PROOF_FOLDER}/(\d+\.\w+|cases\.json|runner-[\w.-]+)"
-    r"|(.*/)?(\.DS_Store|\._.*|Thumbs\.db)"
-)
-_USUAL_FILE = re.compile(
-    rf"{manifest.NOTICES}|include/(tensorflow|litesmith|armnn\w*)/.*"
-    rf"|(lib|{SYMBOLS_FOLDER})/(lib)?(tensorflowlite|armnn|Arm_).*"
-)
 _IF_A_MODEL_DIFFERS = (
     "If you have looked into a model's difference and it is harmless, give the reason as "
     "accept-difference in a [[proof]] table. docs/proof.md shows how."
@@ -65,48 +57,20 @@ def _run(plan: Plan, sources: SourceStore) -> Iterator[tuple[Build, Manifest]]:
                 for path in recorded.iterdir():
                     shutil.copyfile(path, folder / PROOF_FOLDER / path.name)
                 with console.group(f"Compiling {build.target.name}"):
-                    slices = {s: builder.compile(s, build.features) for s in build.target.slices}
+                    slices = {s: builder.compile(build, s) for s in build.target.slices}
                     _lay_out(build, folder, slices, builder)
                 if build is plan.builds[-1]:
                     lock.close()
                 described = _describe(build, folder, slices, builder)
                 unproved = msgspec.structs.replace(described, conformance=conformance)
-                result = _checked(plan, folder, unproved, sources.cache)
+                result = _prove_and_audit(plan, folder, unproved, sources.cache)
                 _check_replaceable(build.folder)  # A file may have been saved there meanwhile.
             yield build, result
 
 
 def _check_replaceable(folder: Path) -> None:
-    """Refuses a folder that holds a file of the user's, since a build replaces all of it."""
-    if not folder.exists():
-        return
-    ours = {manifest.NAME}
-    names = files.walk(folder) if folder.is_dir() else [folder.name]
-    if last := _last_manifest(folder):
-        ours |= {*(file.path for file in last.files), *last.symbols}
-    elif manifest.NAME in names:  # It is damaged, so only a name can tell whose a file is.
-        ours |= set(filter(_USUAL_FILE.fullmatch, names))
-    for name in names:
-        if name not in ours and not _is_disposable(name):
-            raise InputError(
-                f"{folder} holds {name}, which Litesmith did not make and a build would delete.",
-                "Move it, or choose another --out.",
-            )
-
-
-def _last_manifest(folder: Path) -> Manifest | None:
-    """The manifest of the build that is in a folder, unless there is none or it is not JSON."""
-    try:
-        data = documents.read_json(folder / manifest.NAME)
-    except InputError:
-        return None
-    return manifest.parse(data, str(folder / manifest.NAME))
-
-
-def _is_disposable(name: str) -> bool:
-    """Whether a file is one of a proof's, or is what a file manager leaves behind."""
     programs = (program for item in delegates.REGISTRY for program in item.proof_programs)
-    return bool(_DISPOSABLE.fullmatch(name)) or name in (f"{PROOF_FOLDER}/{p}" for p in programs)
+    output_folder.check_replaceable(folder, programs)
 
 
 def _lay_out(build: Build, folder: Path, slices: Slices, builder: Builder) -> None:
@@ -116,7 +80,7 @@ def _lay_out(build: Build, folder: Path, slices: Slices, builder: Builder) -> No
         images = [compiled.libraries[name].image for compiled in slices.values()]
         files.put(folder / "lib" / name, macho.joined(images))
         if symbols := _symbol_files(slices, name):
-            for path, content in symbol_files.laid_out(name, symbols).items():
+            for path, content in formats.of_target(target).symbol_files(name, symbols).items():
                 files.put(folder / SYMBOLS_FOLDER / path, content)
     if archives := [item.static_library for item in slices.values() if item.static_library]:
         files.put(folder / "lib" / targets.STATIC_LIBRARY, macho.joined(archives))
@@ -125,7 +89,7 @@ def _lay_out(build: Build, folder: Path, slices: Slices, builder: Builder) -> No
     for name, content in first.headers.items():
         files.put(folder / "include" / name, content)
     trees = builder.trees_for(build.features)
-    text = notices.text(trees, _fetched(slices), builder.tools.licences(target))
+    text = notices.text(trees, _fetched(slices), builder.drivers[target].licences)
     files.put(folder / manifest.NOTICES, text.encode())
     for name, program in first.programs.items():
         files.put(folder / PROOF_FOLDER / name, program)
@@ -134,7 +98,7 @@ def _lay_out(build: Build, folder: Path, slices: Slices, builder: Builder) -> No
             files.put(folder / PROOF_FOLDER / runner.file_name(item, library), program)
 
 
-def _symbol_files(slices: Slices, library: str) -> list[symbol_files.SymbolFile]:
+def _symbol_files(slices: Slices, library: str) -> list[SymbolFile]:
     return [found for item in slices.values() if (found := item.libraries[library].symbols)]
 
 
@@ -161,10 +125,10 @@ def _describe(build: Build, folder: Path, slices: Slices, builder: Builder) -> M
         target=build.target.name,
         xnnpack=plan.settings.xnnpack,
         evidence="inspected",
-        proofs=_proofs_still_true(build, folder),
+        proofs=evidence.proofs_still_true(build, folder),
         files=tuple(manifest.describe(folder, name) for name in shipped),
         sizes={item.name: compiled.sizes for item, compiled in slices.items() if compiled.sizes},
-        toolchain=builder.tools.versions_for(target) | first.tools,
+        toolchain=builder.tools.versions | builder.drivers[target].versions | first.tools,
         sources=(
             *(msgspec.convert(tree, Source, from_attributes=True) for tree in trees.values()),
             *_fetched(slices),
@@ -196,30 +160,11 @@ def _describe(build: Build, folder: Path, slices: Slices, builder: Builder) -> M
     )
 
 
-def _proofs_still_true(build: Build, folder: Path) -> tuple[Proof, ...]:
-    """The last build's proofs, if its library, runner, models and expected outputs are these."""
-    previous = build.folder
-    same = all(
-        (previous / name).is_file() and filecmp.cmp(previous / name, folder / name, shallow=False)
-        for name in files.walk(folder)
-    )
-    last = _last_manifest(previous)
-    if not same or not last or manifest.failures(last.proofs):
-        return ()
-    names, options = build.features.delegate_names(), build.features.delegate_options()
-    changed = {
-        name
-        for name in last.delegates
-        if name not in names or last.delegate_options.get(name) != options.get(name)
-    }
-    return tuple(proof for proof in last.proofs if proof.delegate not in changed)
-
-
-def _checked(plan: Plan, folder: Path, unproved: Manifest, cache: Cache) -> Manifest:
+def _prove_and_audit(plan: Plan, folder: Path, unproved: Manifest, cache: Cache) -> Manifest:
     """Proves and audits a build. One that fails is kept in the cache, and raises."""
     with console.group(f"Proving {unproved.target}"):
         result, complaints = prove.check(
-            folder, unproved, require_run=plan.settings.require_run, reuse_proofs=True
+            folder, unproved, plan.catalog, require_run=plan.settings.require_run, reuse_proofs=True
         )
     complaints += audit.errors([folder], plan.settings)
     if not complaints:

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from litesmith.core import catalog, manifest, targets
+from litesmith.core import manifest
+from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import PROOF_FOLDER, Proof
-from litesmith.core.targets import Slice
 from litesmith.run import board, remote
-from litesmith.run.board import Board
 from litesmith.run.launch import Launcher, Launchers
 from litesmith.run.remote import Connection
 from litesmith.stages import prove
@@ -30,12 +29,13 @@ class DeviceRequest:
     remote_dir: str | None
     rounds: int
     threads: int
+    catalog: Catalog
 
 
 def run(connection: Connection, request: DeviceRequest) -> list[Proof]:
     """Proves the build that suits a device. Its manifest changes only once all has run."""
     found = board.identify(connection)
-    folder, target = _best_build(request.folders, found)
+    folder, target = found.best_build({folder: manifest.read(folder) for folder in request.folders})
     stored = prove.intact(folder)
     recorded = cases.read(folder / PROOF_FOLDER) or cases.read_all(folder / PROOF_FOLDER)
     if not any(case.runnable for case in recorded):
@@ -51,7 +51,7 @@ def run(connection: Connection, request: DeviceRequest) -> list[Proof]:
             runs_unit_tests=True,
         )
         proofs = prove.of_slice(
-            ProofRequest(folder, stored, target, Launchers([launcher]), catalog.pinned())
+            ProofRequest(folder, stored, target, Launchers([launcher]), request.catalog)
         )
     proofs = [msgspec.structs.replace(p, device=found.device if p.cpu else None) for p in proofs]
     # Read again, since another board's run may have ended meanwhile.
@@ -59,21 +59,3 @@ def run(connection: Connection, request: DeviceRequest) -> list[Proof]:
         raise InputError(f"{folder} was built again during the run.", "Run the command again.")
     prove.record(folder, latest, proofs)
     return proofs
-
-
-def _best_build(folders: Sequence[Path], found: Board) -> tuple[Path, Slice]:
-    """The build and slice that suit a device best. Raises if it runs none of them."""
-    builds = {folder: manifest.read(folder) for folder in folders}
-    slices = [
-        (folder, msgspec.structs.replace(item, minimum_os=built.minimum_os or item.minimum_os))
-        for folder, built in builds.items()
-        for item in targets.named(built.target).slices
-    ]
-    if able := [(folder, item) for folder, item in slices if found.runs(item)]:
-        return min(able, key=lambda pair: found.slices.index(pair[1].name))
-    offered = ", ".join(f"{item.name} ({item.minimum_os})" for _, item in slices)
-    remedy = f"Litesmith has no target for its {found.device.cpu} CPU and its system."
-    if wanted := [name for name in found.slices if name in targets.known()]:
-        api = f" --android-api {found.api}" if wanted[0] in {s.name for _, s in slices} else ""
-        remedy = f"Build with --target {wanted[0]}{api}."
-    raise InputError(f"{found.name} runs none of the builds: {offered}.", remedy)

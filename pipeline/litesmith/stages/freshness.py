@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
 
-from litesmith.core import catalog, opfile
+from litesmith.core import opfile
 from litesmith.core.graph import Model
 from litesmith.core.manifest import Builds
 from litesmith.core.opset import OpSet
 from litesmith.core.settings import Settings
 from litesmith.models import check as model_check
 from litesmith.models import locate
-from litesmith.stages import plan, sources
+from litesmith.stages import sources
 from litesmith.system import console, files
 from litesmith.system.errors import BuildError, Guard, InputError
 
@@ -33,9 +33,7 @@ def check(builds: Builds, settings: Settings, *, to_ship: bool) -> None:
             raise BuildError(f"{folder} does not keep the tensor {names[0]!r}.", _REMEDY)
     if not (settings.models or settings.ops):
         return
-    known = catalog.pinned()
-    with _warning_if_unreadable():
-        known = plan.catalog_for(settings, sources.store_for(settings))
+    known = sources.catalog_for(settings, sources.store_for(settings), _warning_if_unreadable)
 
     def guard(name: str) -> Guard:
         made_from = (built.made_from for built in builds.values() if built.ops.tailored)

@@ -2,11 +2,11 @@
 
 from pathlib import Path, PurePosixPath
 
-from litesmith.binaries import facts
 from litesmith.core import manifest, opset
 from litesmith.core.manifest import Manifest
 from litesmith.core.opset import RuntimeOps
 from litesmith.models import locate
+from litesmith.platforms import facts
 from litesmith.system import archive, documents
 from litesmith.system.errors import InputError
 

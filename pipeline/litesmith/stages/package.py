@@ -1,17 +1,17 @@
 """Packs what has been built. A package appears only once it has passed the audit."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 from litesmith import packages
-from litesmith.binaries import facts
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import Builds
 from litesmith.core.settings import Settings
+from litesmith.packages import consistency
 from litesmith.packages.protocol import Package
+from litesmith.platforms import facts
 from litesmith.stages import audit, freshness, prove, sources
-from litesmith.system import archive, console, files
+from litesmith.system import archive, files
 from litesmith.system.errors import BuildError, InputError
 
 FOLDER = "packages"
@@ -52,7 +52,7 @@ def planned(format_name: str, settings: Settings, builds: Builds) -> list[Packag
     """The packages that one format makes of some builds."""
     own = packages.by_name()[format_name].plan(settings, builds, sources.store_for(settings))
     for package in own:
-        _check_tailored_alike(package)
+        consistency.check_tailored_alike(package)
     return own
 
 
@@ -86,45 +86,16 @@ def _write(
     """Writes and audits one format's packages, and moves them, or `only` some, to `folder`."""
     with files.scratch_folder(folder / name) as scratch:
         for package in own:
-            _warn_if_partly_tailored(package)
+            consistency.warn_if_partly_tailored(package)
             package.write(scratch / package.name)
         if errors := audit_errors([scratch / package.name for package in own], settings):
             raise BuildError("\n".join([f"The {name} package failed the audit:", *errors]))
         for package in only or own:
-            _warn_if_changed(folder / package.name, scratch / package.name, settings.version)
+            consistency.warn_if_changed(
+                folder / package.name, scratch / package.name, settings.version
+            )
         return [(scratch / item.name).replace(folder / item.name) for item in only or own]
-
-
-def _warn_if_changed(old: Path, new: Path, version: str) -> None:
-    if old.is_file() and files.sha256(old) != files.sha256(new):
-        console.status(
-            f"warning: {old.name} was already packed, with other bytes. If anyone has that one, "
-            f"raise the version from {version}: installers take one version to be one file."
-        )
-
-
-def _warn_if_partly_tailored(package: Package) -> None:
-    """It is only a warning, since a team may want every op in its editor and few on phones."""
-    tailored = [built.target for built in package.builds.values() if built.ops.tailored]
-    if 0 < len(tailored) < len(package.builds):
-        console.status(
-            f"warning: {package.name} has every op for some targets, but is tailored for "
-            f"{', '.join(tailored)}. A new model may run on the first and not there."
-        )
 
 
 def _can_hold_code(path: Path) -> bool:
     return archive.is_archive_file(path) or facts.looks_binary(path.read_bytes())
-
-
-def _check_tailored_alike(package: Package) -> None:
-    """Refuses a package in which a model would run on one platform and not on another."""
-    tailored = [built for built in package.builds.values() if built.ops.tailored]
-    for one, other in pairwise(tailored):
-        ops, others = (built.ops.builtin | built.ops.custom for built in (one, other))
-        if different := sorted({name for name, _ in ops.items() ^ others.items()}):
-            raise BuildError(
-                f"{package.name} would hold builds that were tailored to different models: "
-                f"{one.target} and {other.target} differ in {', '.join(different)}.",
-                "Build every target again with the same models, or delete the older build.",
-            )

@@ -4,10 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
 from litesmith import delegates
-from litesmith.core import catalog, cpus, manifest, targets
+from litesmith.core import cpus, evidence, manifest, targets
+from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import Manifest, Proof
 from litesmith.run import launch
 from litesmith.system.errors import BuildError, InputError
@@ -30,6 +29,7 @@ def intact(folder: Path) -> Manifest:
 def check(
     folder: Path,
     stored: Manifest,
+    catalog: Catalog,
     *,
     require_run: bool,
     require_core: bool = False,
@@ -45,7 +45,7 @@ def check(
     fresh = []
     for item in targets.named(stored.target).slices:
         launchers = launch.find(cpus.as_built(item, stored.cpu))
-        fresh += of_slice(ProofRequest(folder, stored, item, launchers, catalog.pinned(), known))
+        fresh += of_slice(ProofRequest(folder, stored, item, launchers, catalog, known))
     if not os.path.samestat(before, folder.stat()):  # A build replaces the whole folder.
         raise InputError(f"{folder} was built again during the proof.", "Run the command again.")
     result = record(folder, stored, fresh)
@@ -66,22 +66,8 @@ def of_slice(request: ProofRequest) -> list[Proof]:
 
 
 def record(folder: Path, stored: Manifest, fresh: Sequence[Proof]) -> Manifest:
-    """Adds proofs to a build's manifest, each in place of any earlier one of the same thing."""
-    # Two phones may have the same chip, and one's pass must not hide the other's failure.
-    latest = {
-        (p.subject(), p.cpu, p.device and (p.device.model, p.device.system)): p
-        for p in (*stored.proofs, *fresh)
-    }
-    ran = {proof.subject() for proof in latest.values() if proof.cpu}
-    proofs = tuple(p for p in latest.values() if p.cpu or p.subject() not in ran)
-    # A failure takes back what the slice's other runs had shown.
-    evidence = "inspected" if manifest.failures(proofs) else manifest.weakest_slice(proofs)
-    have_run = {(proof.slice, family) for proof in proofs for family in proof.kernel_families}
-    unrun = {
-        name: tuple(family for family in families if (name, family) not in have_run)
-        for name, families in stored.kernel_families.items()
-    }
-    result = msgspec.structs.replace(stored, proofs=proofs, evidence=evidence, unrun_kernels=unrun)
+    """Adds proofs to a build's manifest, and saves it."""
+    result = evidence.with_proofs(stored, fresh)
     manifest.write(folder, result)
     return result
 

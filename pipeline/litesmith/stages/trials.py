@@ -9,7 +9,6 @@ import msgspec
 
 from litesmith.core import cpus, manifest, opset, targets
 from litesmith.core.graph import Model
-from litesmith.core.plan import Features
 from litesmith.core.settings import Settings
 from litesmith.run import launch
 from litesmith.stages import plan, prove, sources
@@ -64,9 +63,8 @@ def on_new_build(settings: Settings, models: Sequence[Model]) -> list[Trial | No
     store = sources.store_for(plain)
     full = plan.make(plain, store)
     ops = opset.runtime_ops(full.catalog, opset.merge(model.ops() for model in models))
-    features = Features(kernels=full.builds[0].features.kernels)
     with store.cache.in_use(), ExitStack() as lock:
-        compiled = prepare(replace(full, runtime=ops), store, lock).compile(host, features)
+        compiled = prepare(replace(full, runtime=ops), store, lock).compile(full.builds[0], host)
     with files.temporary_folder() as folder:
         path = folder / runner.file_name(host)
         files.put(folder / host.library, compiled.libraries[host.library].image)

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from litesmith.compile import sdks as real_sdks
+from litesmith import toolchain
 from litesmith.core import catalog, manifest, targets
 from litesmith.run import launch
 from litesmith.sources import patches
@@ -142,7 +142,12 @@ def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, n
 
 def test_android_compiles_links_and_packs(cli, need, own_models, tmp_path):
     need("javac")
-    more = ["--ndk", sdks.android_ndk(tmp_path / "ndk", real_sdks.jdk()), "--android-api", "24"]
+    more = [
+        "--ndk",
+        sdks.android_ndk(tmp_path / "ndk", toolchain.find_jdk()),
+        "--android-api",
+        "24",
+    ]
     built = armnn.build("dist", "android-arm64-v8a", own_models, WITHOUT_TESTS, more)
     assert manifest.read(built).companions["libarmnnDelegate.so"].minimum_os == "Android API 24"
     assert [proof.evidence for proof in armnn.proofs(built, "CpuAcc")] == ["inspected"]

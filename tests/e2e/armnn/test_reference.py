@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from litesmith.compile import toolchain
+from litesmith import toolchain
 from litesmith.core import manifest
 from litesmith.system import archive, resources
 from litesmith.system.cache import Cache

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from litesmith.compile import toolchain
-from litesmith.compile.objects import flags
+from litesmith import toolchain
 from litesmith.core import targets
+from litesmith.platforms.drivers import zig
 from litesmith.system import resources
 from tests.support import binaries, graphs
 
@@ -83,7 +83,7 @@ def test_mirrored_structures_match_the_c_headers(ours, full):
     lines += (f"_Static_assert(kTfLite{name} == {value});" for name, value in constants.items())
     assert len(lines) > 40
     Path("layout.c").write_text("\n".join(lines))
-    command = [toolchain.find().zig, "cc", *flags.for_zig((), targets.host()), "-std=c23", "-c"]
+    command = [toolchain.find().zig, "cc", *zig.target_options(targets.host()), "-std=c23", "-c"]
     subprocess.run([*command, "-I", full / "include", "layout.c"], check=True)
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import toolchain
-from litesmith.compile.objects import flags, recipe
+from litesmith import toolchain
+from litesmith.compile.objects import recipe
 from litesmith.core import targets
+from litesmith.platforms.drivers import zig
 from litesmith.system import resources
 
 KERNELS = resources.BINDINGS / "c" / "kernels"
@@ -35,7 +36,7 @@ def runnable_flags(isa):
 @pytest.mark.parametrize("isa", ["avx2", "avxvnni", "avx512", "avx512vnni"])
 def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, isa):
     xnnpack, threads = trees["xnnpack"].path, trees["pthreadpool"].path
-    command = [toolchain.find().zig, "cc", *flags.for_zig(runnable_flags(isa), targets.host())]
+    command = [toolchain.find().zig, "cc", *zig.target_options(targets.host(), runnable_flags(isa))]
     command += ["-O2", "-w", "-fno-sanitize=all", f"-DISA={isa}", "-o", "check"]
     command.append("-rtlib=none")  # zig would compile its runtime library anew for each CPU.
     command += [

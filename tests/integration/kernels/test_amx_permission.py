@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import toolchain
+from litesmith import toolchain
 from litesmith.compile.objects import flags
 from litesmith.core import targets
+from litesmith.platforms.drivers import zig
 from litesmith.run import launch
 from litesmith.system import resources
 
@@ -23,7 +24,7 @@ def compiled(trees, target, *options):
     xnnpack = trees["xnnpack"].path
     includes = [xnnpack, resources.BINDINGS / "c"]
     includes += [trees[name].path / "include" for name in ("xnnpack", "cpuinfo", "pthreadpool")]
-    command = [toolchain.find().zig, "cc", *flags.for_zig((), target), "-Os", "-w", *options]
+    command = [toolchain.find().zig, "cc", *zig.target_options(target), "-Os", "-w", *options]
     command += ["-DXNN_LOG_LEVEL=0", "-DXNN_ENABLE_CPUINFO=1", *flags.xnnpack_switches(xnnpack, ())]
     command += [*(f"-I{path}" for path in includes), "-o", "features.exe"]
     subprocess.run([*command, Path(__file__).with_name("features.c")], check=True)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import toolchain
+from litesmith import toolchain
 from litesmith.compile.objects import flags, recipe
 from litesmith.core import targets
 from litesmith.core.plan import Features
+from litesmith.platforms.drivers import zig
 
 # What a kernel needs, by the word in its name.
 NEEDS = {
@@ -59,7 +60,7 @@ def chosen_kernels(trees, target, features):
 
     disabled = recipe.select(recipe.load().xnnpack_disabled, recipe.traits_of(target, Features()))
     includes = [root, *(trees[n].path / "include" for n in ("xnnpack", "pthreadpool", "cpuinfo"))]
-    command = [toolchain.find().zig, "cc", *flags.for_zig((), target), "-O1", "-w", "-g0"]
+    command = [toolchain.find().zig, "cc", *zig.target_options(target), "-O1", "-w", "-g0"]
     command += ["-fno-sanitize=all", "-DXNN_LOG_LEVEL=0", *flags.xnnpack_switches(root, disabled)]
     command.append("-DFEATURES=" + "|".join(f"xnn_arch_arm_{name}" for name in features))
     command += [*(f"-I{folder}" for folder in includes), "-S", "configs.c", "-o", "configs.s"]

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from litesmith.compile import toolchain
-from litesmith.compile.objects import flags
+from litesmith import toolchain
 from litesmith.core import targets
+from litesmith.platforms.drivers import zig
 from litesmith.system.errors import BuildError
 
 
 def macros(target, *options):
     Path("empty.c").touch()
-    translated = flags.for_zig(options, targets.named(target).slices[0])
+    translated = zig.target_options(targets.named(target).slices[0], options)
     command = [toolchain.find().zig, "cc", *translated, "-dM", "-E", "empty.c"]
     return {line.split()[1] for line in subprocess.check_output(command, text=True).splitlines()}
 
@@ -37,4 +37,4 @@ def test_a_feature_is_on_with_its_flags_and_off_without(target, options, macro):
 
 def test_an_unknown_feature_is_never_dropped():
     with pytest.raises(BuildError, match="armv9-a"):
-        flags.for_zig(["-march=armv9-a"], targets.named("linux-aarch64").slices[0])
+        zig.target_options(targets.named("linux-aarch64").slices[0], ["-march=armv9-a"])

@@ -1,6 +1,6 @@
 import pytest
 
-from litesmith.compile import toolchain
+from litesmith import toolchain
 from litesmith.compile.tailoring import pruning, resolver, rewriting, tailor
 from litesmith.core import catalog, opset
 from litesmith.system.errors import BuildError

@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from litesmith.audit.contents import Contents, basename, facts_expected, parents
 from litesmith.audit.policy import Container, Policy
 from litesmith.audit.rules import Faults, some
-from litesmith.binaries import facts
-from litesmith.binaries.facts import Binary
 from litesmith.binaries.versions import Version, version
+from litesmith.platforms import facts
+from litesmith.platforms.formats.records import Binary
 from litesmith.system import archive
 
 _MAX_LINK_BYTES = 256
@@ -48,7 +48,7 @@ def check(contents: Contents, policy: Policy) -> Faults:
 
 def oldest_system(binary: Binary, policy: Policy) -> Version:
     """The oldest version of its system that a binary runs on."""
-    return glibc_floor(binary, policy) if binary.system == "glibc" else binary.minimum_os
+    return glibc_floor(binary, policy) if binary.uses_glibc else binary.minimum_os
 
 
 def glibc_floor(binary: Binary, policy: Policy) -> Version:
@@ -107,10 +107,10 @@ def _peers(contents: Contents, package: str, kind: str, arch: str) -> _Peers:
 
 def _linkage(name: str, binary: Binary, package: str, peers: _Peers, policy: Policy) -> Faults:
     """Finds the libraries and symbols that a binary needs and may not get."""
-    system = "apple" if binary.format == "Mach-O" else binary.system
     container = policy.containers.get(PurePosixPath(package).suffix, Container())
-    system = container.system or system
-    provided = policy.system_libraries.get(system, ()) + container.libraries
+    provided = container.libraries
+    for key in (container.system or binary.system, binary.format):
+        provided += policy.system_libraries.get(key, ())
     absent = [
         library
         for library in binary.needed
@@ -123,9 +123,9 @@ def _linkage(name: str, binary: Binary, package: str, peers: _Peers, policy: Pol
 
     # Where imports from system libraries all carry a version or a library's name, one that is
     # left over is certainly undefined. Elsewhere we know only that no system has the runtime's.
-    certain = system == "apple" or (
-        system == "glibc"
-        and all(n.lower() in peers.names or n in binary.versioned_libraries for n in binary.needed)
+    certain = binary.bound_libraries is not None and all(
+        library.lower() in peers.names or library in binary.bound_libraries
+        for library in binary.needed
     )
     undefined = {
         symbol
@@ -191,10 +191,6 @@ def _protections(name: str, binary: Binary) -> Faults:
         yield "hardening", name, f"It lacks {' and '.join(binary.unhardened)}."
     if absolute := [path for path in binary.run_paths if path.startswith("/")]:
         yield "absolute-run-path", name, f"It names {some(absolute)} on the machine that built it."
-    # Xcode signs what an iOS app embeds. On a Mac, arm64 code does not load unsigned.
-    unsigned = binary.signature == "missing" and (binary.system, binary.arch) == (
-        "macos",
-        "aarch64",
-    )
+    unsigned = binary.signature == "missing" and binary.needs_signature
     if unsigned or binary.signature == "broken":
         yield "signature", name, f"The signature of its {binary.arch} code is {binary.signature}."

@@ -30,9 +30,9 @@ def check(contents: Contents, policy: Policy) -> Faults:
             for item in targets.named(built.target).slices
         }
         minimums = {f"{item.platform} {item.arch}": oldest for item, oldest in slices.items()}
-        # An ELF library that needs no C library suits any.
-        libc = next((s.platform for s in slices if s.family == "linux"), "")
-        found = {f"{binary.system or libc} {binary.arch}": binary for binary in binaries}
+        # A library that does not say which system it is for suits any that has its format.
+        assumed = {item.os.format: item.platform for item in slices}
+        found = {f"{b.system or assumed.get(b.format, '')} {b.arch}": b for b in binaries}
         if not minimums or not found:
             continue
         if found.keys() != minimums.keys():

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from litesmith.binaries import symbols
-from litesmith.binaries.symbols import Symbols
 from litesmith.compile.objects.compiler import Compiler, File
-from litesmith.compile.objects.ninja import Step
+from litesmith.platforms import symbols
+from litesmith.platforms.formats.records import Symbols
+from litesmith.toolchain.ninja import Step
 
 
 @dataclass(frozen=True)

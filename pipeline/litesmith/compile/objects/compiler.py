@@ -8,15 +8,17 @@ from pathlib import Path
 
 from litesmith.compile.objects import definitions, flags, recipe
 from litesmith.compile.objects.definitions import Outline
-from litesmith.compile.objects.ninja import Ninja, Step, safe_stem
 from litesmith.compile.tailoring import pruning
 from litesmith.core import targets
 from litesmith.core.catalog import Catalog
 from litesmith.core.opset import RuntimeOps
 from litesmith.core.plan import Features
 from litesmith.core.targets import Slice
+from litesmith.platforms import formats
+from litesmith.platforms.drivers.protocol import Driver
 from litesmith.sources.tree import Trees
 from litesmith.system import files, resources
+from litesmith.toolchain.ninja import Ninja, Step, safe_stem
 
 _OWN = "litesmith"
 """The source that stands for `bindings/c`."""
@@ -42,6 +44,8 @@ class CompileRequest:
     xnnpack: bool
     trees: Trees
     ninja: Ninja
+    drivers: Mapping[Slice, Driver]
+    """The driver of its slice, and that of this machine's."""
     version: str = ""
     kept_tensors: tuple[str, ...] = ()
 
@@ -61,6 +65,8 @@ class Compiler:
         self.ninja = request.ninja
         self.trees = request.trees
         self.target = request.target
+        self.driver = request.drivers[request.target]
+        self.format = formats.of_target(request.target)
         self.recipe = rules or recipe.load()
         self.traits = recipe.traits_of(request.target, request.features)
         self._groups = [group for group in self.recipe.group if self.has(group.when)]
@@ -132,7 +138,7 @@ class Compiler:
     ) -> Step:
         """Makes the step that compiles any file in the cache."""
         is_cxx = not path.endswith((".c", ".S"))
-        arguments = [*self.driver(cxx=is_cxx, cpu=cpu), optimise]
+        arguments = [*self.driver.command(self.ninja, cxx=is_cxx, cpu=cpu), optimise]
         if optimise == "-Oz":
             arguments += ["-Xclang", "-Oz"]  # zig takes the plain flag for -Os.
         if profile not in self._flags_by_profile:
@@ -148,7 +154,7 @@ class Compiler:
         arguments += [*extra, "-c", path]
         name = f"{safe_stem(path)}-{{}}.o"
         identity = self._identity(path, arguments, header)
-        return self.ninja.step(self.target, name, arguments, header, identity)
+        return self.ninja.step(self.target, name, arguments, header, identity, self.driver.compiler)
 
     def _identity(self, path: str, arguments: Sequence[str], header: Step | None) -> list[str]:
         """What decides an object's bytes. A change to another source file of its tree does not."""
@@ -156,14 +162,6 @@ class Compiler:
         for tree in self.trees.values():
             command = command.replace(tree.path.name, tree.headers_digest)
         return [command, files.sha256(self.ninja.cache.root / path)]
-
-    def driver(self, *, cxx: bool, cpu: Sequence[str] = ()) -> list[str]:
-        """How each command to compile or link starts."""
-        if sdk := self.ninja.toolchain.sdks.get(self.target.sdk):
-            start = [f"--driver-mode={'g++' if cxx else 'gcc'}", *sdk.options]
-        else:
-            start = ["c++" if cxx else "cc"]
-        return [*start, *flags.for_compiler(cpu, self.target)]
 
     def location(self, name: str) -> str:
         """Where `<source>/<path>` is, relative to the cache."""
@@ -188,10 +186,9 @@ class Compiler:
         own = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
         own += ["-x", f"{language}-header", f"{folder}/common.h"]
         # It holds the absolute paths of its headers. Objects do not, and so outlive a move.
-        tools = self.ninja.toolchain
-        compiler = tools.sdks[self.target.sdk].root if self.target.sdk else tools.zig
-        place = files.short_digest(str(compiler), str(self.ninja.cache.root))
-        return self.ninja.step(self.target, f"common-{{}}-{place}.pch", [*arguments, *own])
+        place = files.short_digest(str(self.driver.root), str(self.ninja.cache.root))
+        name = f"common-{{}}-{place}.pch"
+        return self.ninja.step(self.target, name, [*arguments, *own], tool=self.driver.compiler)
 
     def _flags(self, name: str) -> list[str]:
         profile = self.recipe.profile[name]

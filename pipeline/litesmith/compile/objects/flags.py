@@ -1,62 +1,12 @@
-"""Per-file CPU flags: read from XNNPACK's and ruy's own CMake files, and reworded for zig."""
+"""Per-file CPU flags, read from XNNPACK's and ruy's own CMake files."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from litesmith.core.targets import Slice
-from litesmith.system.errors import BuildError
 
 _X86_FEATURE = re.compile(r"-m(no-)?(sse|ssse|avx|f16c|fma|gfni|amx)[\w.-]*")
-
-# GCC's names for Arm architectures, extensions and floating-point units, as zig's CPU features.
-_ARM_FEATURES = {
-    "armv6": "dsp",
-    "armv7-a": "",
-    "armv8-a": "v8a",
-    "armv8.2-a": "v8_2a",
-    "bf16": "bf16",
-    "dotprod": "dotprod",
-    "fp16": "fullfp16",
-    "i8mm": "i8mm",
-    "sve": "sve",
-    "sve2": "sve2",
-    "vfp": "",
-    "neon": "neon",
-    "neon-fp16": "neon+fp16",
-    "neon-vfpv4": "neon+vfp4",
-    "neon-fp-armv8": "neon+fp_armv8",
-}
-
-
-def for_compiler(flags: Sequence[str], target: Slice) -> list[str]:
-    """The target and CPU options for a file that upstream compiles with `flags`."""
-    if target.sdk:  # Its clang takes upstream's flags as they are.
-        return [f"--target={target.triple}", *target.cpu.split(), *flags]
-    return for_zig(flags, target)
-
-
-def for_zig(flags: Sequence[str], target: Slice) -> list[str]:
-    """Rewords upstream's CPU flags as zig's target and CPU options.
-
-    zig refuses GCC's -march on Arm and silently ignores -mfpu.
-
-    It also lets the last -mcpu win outright, so everything must be joined into one.
-    """
-    features, others = [], []
-    for flag in flags:
-        option, _, value = flag.partition("=")
-        if option not in ("-march", "-mfpu"):
-            others.append(flag)
-            continue
-        for name in value.split("+"):
-            if name not in _ARM_FEATURES:
-                raise BuildError(f"zig's name for {flag} is unknown.", f"Add it to {__name__}.")
-            features.append(_ARM_FEATURES[name])
-    # On 32-bit Arm, zig takes the first architecture that it finds, not the newest.
-    base = target.cpu.replace("+v7a", "") if {"v8a", "v8_2a"} & {*features} else target.cpu
-    cpu = "+".join([base, *filter(None, features)])
-    return ["-target", target.triple, f"-mcpu={cpu}", *others]
 
 
 def of_xnnpack(root: Path, target: Slice) -> dict[str, list[str]]:

@@ -83,7 +83,7 @@ def load() -> Recipe:
 
 def traits_of(target: Slice, features: Features) -> tuple[str, ...]:
     """The keys that select a build's entries in a recipe's tables, the most specific last."""
-    systems = dict.fromkeys((target.family, target.system))
+    systems = dict.fromkeys((target.os.family, target.system))
     pairs = (f"{system}-{target.arch}" for system in systems)
     return ("all", *systems, target.libc, target.arch, *pairs, *features.traits())
 

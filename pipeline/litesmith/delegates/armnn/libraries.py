@@ -7,16 +7,16 @@ from pathlib import Path
 
 from litesmith.compile import library
 from litesmith.compile.interface import PLUGIN_FUNCTIONS, Interface
-from litesmith.compile.linking import builtins, link
+from litesmith.compile.linking import link
 from litesmith.compile.objects import recipe
 from litesmith.compile.objects.compiler import Compiler, CompileRequest, File
-from litesmith.compile.objects.ninja import Step
 from litesmith.compile.objects.recipe import ByTrait, Group, Profile
 from litesmith.compile.results import DelegateFiles, Library
 from litesmith.delegates.armnn import compute_library, parts
 from litesmith.delegates.armnn.parts import Parts
 from litesmith.system import documents, files, resources
 from litesmith.system.documents import Record
+from litesmith.toolchain.ninja import Step
 
 _COMPUTE_LIBRARY = "compute-library"
 _BEHIND_PLUGIN = ("ArmnnSmithCreateDelegate", "ArmnnSmithDestroyDelegate")
@@ -49,7 +49,7 @@ def build(request: CompileRequest, chosen: Parts) -> DelegateFiles:
         steps["library"].append(_glue(compiler, "delegate.cc", "armnn-tflite"))
         steps["plugin"].append(_glue(compiler, "plugin.c", "plain"))
         exports += _BEHIND_PLUGIN
-    steps["library"] += builtins.steps(compiler)
+    steps["library"] += compiler.driver.support(ninja)
     ninja.run([step for part in steps.values() for step in part])
     objects = {part: [step.output for step in each] for part, each in steps.items()}
 

@@ -1,8 +1,7 @@
 """Flex, or Select TF ops: TensorFlow's own kernels, for ops that TensorFlow Lite lacks."""
 
-from litesmith.compile.bazel import Product
 from litesmith.core.opset import FLEX_PREFIX
-from litesmith.core.plan import PlannedDelegate
+from litesmith.core.plan import BazelProduct, PlannedDelegate
 from litesmith.core.settings import Settings
 from litesmith.core.targets import Target
 from litesmith.delegates.protocol import Delegate, JavaLibrary, Packaging, StaticFramework
@@ -40,6 +39,7 @@ class Flex(Delegate):
     title = "Flex delegate"
     # On Windows the runtime looks for it only in the .exe, and would never find a DLL.
     targets = ("linux-x86_64", "macos-", "android-", "ios-")
+    needs_upstreams_core = ("linux-x86_64",)
     custom_op_prefix = FLEX_PREFIX
     packaging = Packaging(
         csharp=("tensorflowlite_flex",),
@@ -50,14 +50,14 @@ class Flex(Delegate):
         framework=StaticFramework(_FRAMEWORK),
     )
     bazel_products = (
-        Product(
+        BazelProduct(
             systems=("linux", "macos"),
             label="//tensorflow/lite/delegates/flex:tensorflowlite_flex",
             options=("--config=monolithic",),
             output="*tensorflowlite_flex{}",
             file="libtensorflowlite_flex{}",
         ),
-        Product(
+        BazelProduct(
             systems=("android",),
             label=f"//litesmith:{_JNI_LIBRARY}",
             options=("--config=monolithic",),
@@ -65,7 +65,7 @@ class Flex(Delegate):
             file=_JNI_LIBRARY,
             package=_ANDROID_BUILD_FILE,
         ),
-        Product(
+        BazelProduct(
             systems=("ios",),
             label="//litesmith:framework",
             output="*.zip",
@@ -75,7 +75,7 @@ class Flex(Delegate):
     )
 
     def plan(self, target: Target, settings: Settings) -> PlannedDelegate:
-        if target.system == "linux" and settings.engine != "bazel":
+        if target.name in self.needs_upstreams_core and settings.engine != "bazel":
             raise InputError(
                 "On Linux, Flex reads the core's C++ objects as libstdc++ lays them out, and our "
                 "core has libc++. Together they would crash.",

@@ -27,6 +27,7 @@ class _Library(Record, frozen=True):
 
 
 class _Recipe(Record, frozen=True):
+    opengl_when: tuple[str, ...]
     library: tuple[_Library, ...]
     profile: dict[str, Profile]
     group: tuple[Group, ...]
@@ -37,7 +38,7 @@ def build(request: CompileRequest) -> DelegateFiles:
     own, target = _recipe(), request.target
     compiler = Compiler(request, recipe.load().extended(own.profile, own.group))
     header_roots = [request.trees[name].path for name in ("tensorflow-extras", "tensorflow")]
-    glue = [opengl.loader(compiler)] if target.family == "linux" else []
+    glue = [opengl.loader(compiler)] if compiler.has(own.opengl_when) else []
     libraries: dict[str, Library] = {}
     headers: dict[str, bytes] = {}
     for item in own.library:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from litesmith.compile.objects.compiler import Compiler
-from litesmith.compile.objects.ninja import Step
+from litesmith.toolchain.ninja import Step
 
 _LOADER = "gpu/gl_loader.c"
 _HEADERS = ("include/EGL/egl.h", "include/GLES3/gl32.h")

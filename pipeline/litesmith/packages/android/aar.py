@@ -40,11 +40,16 @@ class AndroidSettings(PackageSettings, frozen=True):
 def planned(builds: Builds) -> dict[JavaLibrary, Builds]:
     """The AARs that these builds make, each with the builds that have its library."""
     aars = [CORE, *(d.packaging.java for d in delegates.REGISTRY if d.packaging.java)]
-    android = {f: b for f, b in builds.items() if targets.named(b.target).system == "android"}
+    android = {f: b for f, b in builds.items() if abi_of(b)}
     holders = {
         aar: {f: b for f, b in android.items() if aar.library in b.companions} for aar in aars
     }
     return {aar: own for aar, own in holders.items() if own}
+
+
+def abi_of(built: Manifest) -> str:
+    """Android's name for a build's target, or nothing if it is for another system."""
+    return targets.named(built.target).slices[0].abi
 
 
 def stem(aar: JavaLibrary, settings: Settings) -> str:
@@ -62,7 +67,7 @@ def pack(aar: JavaLibrary, builds: Builds, sources: SourceStore) -> bytes:
         manifest.NOTICES: notices.joined(builds),
     }
     for folder, built in builds.items():
-        abi = built.target.removeprefix("android-")
+        abi = abi_of(built)
         names = (aar.library, *aar.needed_libraries)
         libraries = {f"jni/{abi}/{name}": (folder / "lib" / name).read_bytes() for name in names}
         members |= libraries

@@ -1,7 +1,6 @@
 """Compiles upstream's Java API."""
 
-from litesmith import delegates
-from litesmith.compile import sdks
+from litesmith import delegates, toolchain
 from litesmith.core import targets
 from litesmith.delegates.protocol import JavaLibrary
 from litesmith.sources.store import SourceStore
@@ -16,7 +15,7 @@ def classes_jar(library: JavaLibrary, core: JavaLibrary, sources: SourceStore) -
     """A library's `classes.jar`. A delegate's is compiled with the core's, and leaves those out."""
     if not library.folders:
         return archive.zipped({})
-    javac = sdks.jdk() / "bin" / targets.host().program("javac")
+    javac = toolchain.find_jdk() / "bin" / targets.host().program("javac")
     root = sources.prepare(["jni"])["tensorflow-java"].path
     folders = [*core.folders, *library.folders]
     for delegate in delegates.REGISTRY:

@@ -7,7 +7,7 @@ from pathlib import Path
 from litesmith.audit.contents import Contents, basename, parents
 from litesmith.audit.policy import Policy, Rule
 from litesmith.audit.rules import Faults
-from litesmith.binaries.facts import Binary
+from litesmith.platforms.formats.records import Binary
 from litesmith.system import archive, documents
 from litesmith.system.documents import Record
 
@@ -20,6 +20,8 @@ class AndroidPolicy(Record, frozen=True):
     """`policy.toml`, which explains each field."""
 
     rules: dict[str, Rule]
+    system: str
+    format: str
     page_size: int
     opencl_library: str
     native_tls_level: int
@@ -36,7 +38,7 @@ _SYMBOL_LEVELS = {
 def check(contents: Contents, policy: Policy) -> Faults:
     for name, binary in contents.slices():
         packaged = any(folder.lower().endswith(_PACKAGES) for folder in parents(name))
-        if binary.format == "ELF" and (packaged or binary.system == "android"):
+        if binary.system == POLICY.system or (packaged and binary.format == POLICY.format):
             yield from _library(name, binary, policy)
     for apk in contents.containers(".apk"):
         yield from _zip_alignment(apk, contents)
@@ -67,7 +69,7 @@ def _library(name: str, binary: Binary, policy: Policy) -> Faults:
     folder = _ABI_FOLDER.search(name)
     if folder and policy.arch(folder[1]) not in (None, binary.arch):
         yield "wrong-architecture", name, f"It is for {binary.arch}, in the folder for {folder[1]}."
-    elif binary.system == "glibc":
+    elif binary.uses_glibc:
         yield "wrong-architecture", name, "It is for desktop Linux, in an Android package."
     if binary.arch in _64_BIT and 0 < binary.page_size < POLICY.page_size:
         yield "page-size", name, f"It is aligned to {binary.page_size} bytes, which Play refuses."

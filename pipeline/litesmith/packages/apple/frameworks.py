@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from litesmith import delegates
-from litesmith.binaries import facts, macho
+from litesmith.binaries import macho
 from litesmith.compile import interface
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import Builds, Manifest
 from litesmith.delegates.protocol import StaticFramework
 from litesmith.packages import notices
 from litesmith.packages.apple.rules import POLICY
+from litesmith.platforms import facts
 from litesmith.system import archive
 
 CORE = "TensorFlowLiteC"
 
-_SUPPORTED_PLATFORM = {"macos": "MacOSX", "ios": "iPhoneOS", "ios-simulator": "iPhoneSimulator"}
 _INCLUDE = re.compile(rb'(?m)^(#\s*include )"([^"]+)"')
 
 
@@ -34,12 +34,12 @@ class Framework:
 
 def by_platform(builds: Builds) -> dict[str, Builds]:
     """The builds that one framework would join. A universal build replaces its halves."""
-    universal = any(built.target == "macos-universal2" for built in builds.values())
+    every = [{*targets.named(built.target).slices} for built in builds.values()]
     groups: dict[str, dict[Path, Manifest]] = {}
     for folder, built in builds.items():
         target = targets.named(built.target)
-        half = universal and target.system == "macos" and len(target.slices) == 1
-        if target.slices[0].family == "apple" and not half:
+        is_half = any({*target.slices} < slices for slices in every)
+        if target.slices[0].platform in POLICY.platforms and not is_half:
             groups.setdefault(target.slices[0].platform, {})[folder] = built
     return {**groups}
 
@@ -106,15 +106,12 @@ def xcframework_files(name: str, builds: Builds) -> tuple[dict[str, bytes], dict
 
 
 def framework(name: str, builds: Builds) -> Framework:
-    """Makes a framework of one platform's builds.
-
-    macOS wants the files under Versions/A, with links to them.
-    """
+    """Makes a framework of one platform's builds."""
     folder, first = next(iter(builds.items()))
     target = targets.named(first.target)
-    content, resources = (
-        ("Versions/A/", "Versions/A/Resources/") if target.system == "macos" else ("", "")
-    )
+    content = resources = ""
+    if POLICY.platforms[target.slices[0].platform].is_versioned:
+        content, resources = "Versions/A/", "Versions/A/Resources/"
     file = target.library if name == CORE else name
     images = [part for each in builds for part in macho.slices((each / "lib" / file).read_bytes())]
     if name == CORE:
@@ -163,9 +160,9 @@ def _module_map(name: str) -> bytes:
 
 def _info(name: str, builds: Iterable[Manifest]) -> bytes:
     builds = [*builds]
-    platform = targets.named(builds[0].target).slices[0].platform
+    platform = POLICY.platforms[targets.named(builds[0].target).slices[0].platform]
     version = builds[0].numeric_version(3)  # The App Store takes nothing else.
-    minimum = "LSMinimumSystemVersion" if platform == "macos" else "MinimumOSVersion"
+    minimum = minimum_os(builds).split()[-1] if name == CORE else POLICY.static_minimum
     info = {
         "CFBundleExecutable": name,
         "CFBundleIdentifier": f"org.tensorflow.{name}",
@@ -173,9 +170,9 @@ def _info(name: str, builds: Iterable[Manifest]) -> bytes:
         "CFBundleName": name,
         "CFBundlePackageType": "FMWK",
         "CFBundleShortVersionString": version,
-        "CFBundleSupportedPlatforms": [_SUPPORTED_PLATFORM[platform]],
+        "CFBundleSupportedPlatforms": [platform.name],
         "CFBundleVersion": version,
-        minimum: minimum_os(builds).split()[-1] if name == CORE else POLICY.static_minimum,
+        platform.minimum_key: minimum,
     }
     return plistlib.dumps(info)
 

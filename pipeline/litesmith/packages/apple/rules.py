@@ -8,10 +8,21 @@ from xml.parsers.expat import ExpatError
 from litesmith.audit.contents import Contents, basename
 from litesmith.audit.policy import Policy, Rule
 from litesmith.audit.rules import Faults, some
-from litesmith.binaries import ar, facts, macho
+from litesmith.binaries import ar, macho
 from litesmith.binaries.versions import dotted, version
+from litesmith.platforms import facts
 from litesmith.system import documents
 from litesmith.system.documents import Record
+
+
+class Platform(Record, frozen=True):
+    """What frameworks are like on one platform."""
+
+    name: str = ""
+    minimum_key: str = ""
+    is_versioned: bool = False
+    is_mobile: bool = False
+    is_simulator: bool = False
 
 
 class ApplePolicy(Record, frozen=True):
@@ -20,8 +31,14 @@ class ApplePolicy(Record, frozen=True):
     rules: dict[str, Rule]
     framework_keys: tuple[str, ...]
     static_minimum: str
+    format: str
+    platforms: dict[str, Platform]
     required_reasons: dict[str, tuple[str, ...]]
     reason_codes: dict[str, str]
+
+    def platform(self, name: str) -> Platform:
+        """The platform of this name, or a plain one if it is unknown."""
+        return self.platforms.get(name, Platform())
 
 
 POLICY = documents.read_data(Path(__file__).with_name("policy.toml"), ApplePolicy)
@@ -47,7 +64,7 @@ def _slices(folder: str, contents: Contents, policy: Policy) -> Faults:
         platform = platform.replace("ios-maccatalyst", "maccatalyst")
         listed = library.get("SupportedArchitectures")
         arches = {policy.arch(str(name)) for name in (listed if isinstance(listed, list) else ())}
-        if platform == "ios-simulator":
+        if POLICY.platform(platform).is_simulator:
             simulators |= arches
         binaries = [binary for _, binary in contents.slices(path)]
         if path not in contents.files and not contents.under(path):
@@ -63,11 +80,11 @@ def _slices(folder: str, contents: Contents, policy: Policy) -> Faults:
 def _framework(folder: str, contents: Contents) -> Faults:
     """Checks a framework's Info.plist and privacy manifest against its code."""
     members = contents.under(folder)
-    binaries = [binary for _, binary in contents.slices(folder) if binary.format == "Mach-O"]
+    binaries = [binary for _, binary in contents.slices(folder) if binary.format == POLICY.format]
     for data in filter(facts.is_static_library, members.values()):
         objects = (item for part in macho.slices(data) for item in ar.members(part))
         binaries += (b for item in filter(facts.looks_binary, objects) for b in facts.read(item))
-    on_ios = [binary for binary in binaries if binary.system.startswith("ios")]
+    on_ios = [binary for binary in binaries if POLICY.platform(binary.system).is_mobile]
 
     def plist(file: str) -> dict[str, Any]:
         names = sorted((name for name in members if basename(name) == file), key=len)
@@ -81,7 +98,8 @@ def _framework(folder: str, contents: Contents) -> Faults:
         yield "framework-plist", folder, f"Its Info.plist lacks {some(absent)}."
     stated = info.get("MinimumOSVersion", info.get("LSMinimumSystemVersion"))
     # The linker raises an arm64 simulator slice to iOS 14, where simulators of that CPU began.
-    needs = max((b.minimum_os for b in binaries if b.system != "ios-simulator"), default=())
+    on_devices = (item for item in binaries if not POLICY.platform(item.system).is_simulator)
+    needs = max((binary.minimum_os for binary in on_devices), default=())
     if stated is not None and needs > version(stated):
         yield "minimum-os", folder, f"Its code needs {dotted(needs)}, and Info.plist says {stated}."
     is_static = on_ios and not any(binary.signature for binary in binaries)  # Objects have none.

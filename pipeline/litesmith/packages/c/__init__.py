@@ -32,7 +32,7 @@ class CArchive(Format):
         own, packages = settings.section(CSettings), []
         for folder, built in builds.items():
             stem = f"{own.name}-{built.version}-{built.target}"
-            suffix = ".zip" if targets.named(built.target).system == "windows" else ".tar.gz"
+            suffix = targets.named(built.target).os.archive_suffix
             write = partial(pack.write, stem, own.library, folder, built)
             packages.append(Package(stem + suffix, {folder: built}, write))
         return packages

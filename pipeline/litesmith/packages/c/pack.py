@@ -3,13 +3,12 @@
 from pathlib import Path
 from string import Template
 
-from litesmith.binaries import renaming
-from litesmith.compile import toolchain
-from litesmith.compile.interface import Interface
-from litesmith.compile.linking import link
+from litesmith import toolchain
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import Manifest
 from litesmith.core.targets import Slice
+from litesmith.platforms import formats
+from litesmith.platforms.formats import pe
 from litesmith.system import archive, files, process
 from litesmith.system.errors import BuildError
 
@@ -19,15 +18,6 @@ _TEMPLATES = {
     "lib/cmake/tensorflowlite_c/tensorflowlite_c-config.cmake": "config.cmake",
     "lib/cmake/tensorflowlite_c/tensorflowlite_c-config-version.cmake": "config-version.cmake",
     "lib/pkgconfig/tensorflowlite_c.pc": "pkg-config.pc",
-}
-
-# What a program links beside the static library.
-_SYSTEM_LIBRARIES = {
-    "linux": "-lm -lpthread -ldl",
-    "windows": "-lpthread",
-    "macos": "",
-    "ios": "-lc++",
-    "android": "",
 }
 
 
@@ -44,7 +34,7 @@ def write(root: str, stem: str, folder: Path, built: Manifest, path: Path) -> No
         members[manifest.NAME] = (folder / manifest.NAME).read_bytes()
     else:
         image = members.pop(f"lib/{target.library}")
-        members[f"lib/{library}"] = renaming.renamed(image, library, {})
+        members[f"lib/{library}"] = formats.of_target(target).renamed(image, library, {})
         if members.pop(f"lib/{targets.IMPORT_LIBRARY}", None):
             members[f"lib/{import_library}"] = _import_library(target, library, built)
         members[manifest.NAME] = manifest.encode(built.packed(members))
@@ -55,7 +45,7 @@ def write(root: str, stem: str, folder: Path, built: Manifest, path: Path) -> No
         "library": library,
         "import_library": import_library,
         "static_library": targets.STATIC_LIBRARY,
-        "system_libraries": _SYSTEM_LIBRARIES[target.system],
+        "system_libraries": target.os.system_libraries,
     }
     templates = dict(_TEMPLATES)
     if f"lib/{targets.STATIC_LIBRARY}" in members:
@@ -70,9 +60,9 @@ def write(root: str, stem: str, folder: Path, built: Manifest, path: Path) -> No
 def _import_library(target: Slice, library: str, built: Manifest) -> bytes:
     """Makes what Windows programs link with, which holds the name of the DLL."""
     with files.temporary_folder() as scratch:
-        definition = Interface((), {}, built.exports).module_definition(library)
+        definition = pe.module_definition(library, built.exports)
         (scratch / "exports.def").write_text(definition, encoding="utf-8")
-        arguments = link.dlltool_arguments(target, "exports.def", "imports.lib")
+        arguments = pe.dlltool_arguments(target, "exports.def", "imports.lib")
         result = process.run([toolchain.find().zig, *arguments], cwd=scratch)
         if result.code:
             raise BuildError(f"No import library could be made:\n{result.complaint()}")

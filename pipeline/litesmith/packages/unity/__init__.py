@@ -9,6 +9,7 @@ from litesmith.core.manifest import Builds
 from litesmith.core.settings import Settings
 from litesmith.packages.protocol import Format, Package
 from litesmith.packages.unity import plugins, refresh, rules, tarball
+from litesmith.packages.unity.policy import POLICY
 from litesmith.sources.store import SourceStore
 
 
@@ -18,7 +19,7 @@ class Unity(Format):
     name = "unity"
     settings = tarball.UnitySettings
     other_settings = (refresh.RefreshSettings,)
-    audit_rules = rules.POLICY.rules
+    audit_rules = POLICY.rules
 
     def plan(self, settings: Settings, builds: Builds, sources: SourceStore) -> list[Package]:
         own = plugins.eligible(

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from litesmith.packages.apple import frameworks
 from litesmith.packages.unity.plugins import Plugin
+from litesmith.packages.unity.policy import POLICY, Cpu
 
 _GUIDS = uuid.UUID("6c697465-736d-4974-a875-6e6974790001")
 _IMPORTERS = {
@@ -12,14 +13,6 @@ _IMPORTERS = {
     ".cs": "MonoImporter",
     "package.json": "PackageManifestImporter",
     ".txt": "TextScriptImporter",
-}
-# By system, the editor's name for it and the player's.
-_PLATFORMS = {
-    "linux": ("Linux", "Standalone: Linux64"),
-    "macos": ("OSX", "Standalone: OSXUniversal"),
-    "windows": ("Windows", "Standalone: Win64"),
-    "android": ("", "Android: Android"),
-    "ios": ("", "iPhone: iOS"),
 }
 
 
@@ -34,23 +27,19 @@ def for_file(path: str, guid: str = "") -> bytes:
 
 def for_plugin(plugin: Plugin) -> bytes:
     """A plug-in's `.meta`, which says which player and editor may load it."""
-    editor, player = _PLATFORMS[plugin.system]
+    system = POLICY.systems[plugin.system]
+    cpu = system.cpus.get(plugin.cpu, Cpu())
     settings = {"CPU": plugin.cpu}
-    if plugin.system == "ios":
+    if plugin.is_framework:
         # Only the core framework is dynamic.
         settings["AddToEmbeddedBinaries"] = str(plugin.library.endswith(".dylib")).lower()
         needed = frameworks.system_frameworks(PurePosixPath(plugin.path).stem)
         settings["FrameworkDependencies"] = "".join(f"{name};" for name in needed)
-    # Older editors ignore the CPU, and would copy these to the same path as the x86-64 ones.
-    constraints = []
-    if (plugin.system, plugin.cpu) == ("linux", "ARM64"):
-        editor, player = "", "EmbeddedLinux: EmbeddedLinux"
-    elif (plugin.system, plugin.cpu) == ("windows", "ARM64"):
-        constraints = ["  defineConstraints:", "  - UNITY_2023_2_OR_NEWER"]
-    in_editor = bool(editor)
-    own = {"CPU": plugin.cpu, "OS": editor} if in_editor else {}
+    constraints = ["  defineConstraints:", f"  - {cpu.constraint}"] if cpu.constraint else []
+    in_editor = bool(system.editor) and not cpu.only_player
+    own = {"CPU": plugin.cpu, "OS": system.editor} if in_editor else {}
     heading = []
-    if plugin.system == "ios":
+    if plugin.is_framework:
         heading.append("folderAsset: yes")
     return _meta(
         f"Plugins/{plugin.path}",
@@ -63,7 +52,7 @@ def for_plugin(plugin: Plugin) -> bytes:
         "  platformData:",
         *_platform("Any: ", {}, enabled=False),
         *_platform("Editor: Editor", own | {"DefaultValueInitialized": "true"}, enabled=in_editor),
-        *_platform(player, settings, enabled=True),
+        *_platform(cpu.only_player or system.player, settings, enabled=True),
     )
 
 

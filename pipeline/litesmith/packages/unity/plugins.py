@@ -10,6 +10,7 @@ from litesmith.core import targets
 from litesmith.core.manifest import Builds, Manifest
 from litesmith.packages.android import aar
 from litesmith.packages.apple import frameworks
+from litesmith.packages.unity.policy import POLICY
 from litesmith.sources.store import SourceStore
 from litesmith.system import console
 
@@ -48,31 +49,49 @@ class Plugin:
         return any(stem in self.library for stem in stems)
 
     @property
+    def is_framework(self) -> bool:
+        return POLICY.systems[self.system].form == "framework"
+
+    @property
     def import_name(self) -> str:
         """The name that `DllImport` gives for it."""
-        return "__Internal" if self.system == "ios" else Path(self.library).stem
+        return "__Internal" if self.is_framework else Path(self.library).stem
 
 
 def eligible(builds: Builds, *, simulators: bool = False) -> Builds:
     """The builds for whose targets Unity has a player."""
-    macs = frameworks.by_platform(builds).get("macos", {})
-    starts = (*_DESKTOPS, "android-", "ios-" if simulators else "ios-arm64")
-    return {
-        folder: built
-        for folder, built in builds.items()
-        if folder in macs or built.target.startswith(starts)
-    }
+    phones = {**_with_form("aar", builds), **_with_form("framework", builds)}
+    taken = {*_mac_builds(builds)}
+    taken.update(folder for folder, built in builds.items() if built.target in _DESKTOPS)
+    taken.update(
+        folder for folder, built in phones.items() if simulators or not _is_simulator(built)
+    )
+    return {folder: built for folder, built in builds.items() if folder in taken}
 
 
 def lay_out(builds: Builds, sources: SourceStore) -> list[Plugin]:
     """The plug-ins that these builds make. The core library comes first on each system."""
-    apple = frameworks.by_platform(builds)
     return [
         *_on_linux_and_windows(builds),
-        *_on_macos(apple.get("macos", {})),
-        *_on_ios({**apple.get("ios", {}), **apple.get("ios-simulator", {})}),
+        *_on_macos(_mac_builds(builds)),
+        *_on_ios(_with_form("framework", builds)),
         *_on_android(builds, sources),
     ]
+
+
+def _with_form(form: str, builds: Builds) -> Builds:
+    """The builds whose plug-ins ship in this form."""
+    system = POLICY.system_with(form)
+    return {f: built for f, built in builds.items() if targets.named(built.target).system == system}
+
+
+def _mac_builds(builds: Builds) -> Builds:
+    """Those that one library joins. A universal build replaces its halves."""
+    return frameworks.by_platform(builds).get(POLICY.system_with("universal library"), {})
+
+
+def _is_simulator(built: Manifest) -> bool:
+    return bool(targets.named(built.target).slices[0].variant)
 
 
 def _on_linux_and_windows(builds: Builds) -> Iterator[Plugin]:
@@ -93,7 +112,7 @@ def _on_macos(builds: Builds) -> Iterator[Plugin]:
 def _on_ios(builds: Builds) -> Iterator[Plugin]:
     for name, own in frameworks.planned(builds).items():
         library = targets.named("ios-arm64").library if name == frameworks.CORE else name
-        if "ios-simulator" in frameworks.by_platform(builds):
+        if any(map(_is_simulator, builds.values())):
             whole, _ = frameworks.xcframework_files(name, own)
             members = {f"iOS/{member}": data for member, data in whole.items()}
             yield Plugin(f"iOS/{name}.xcframework", "ios", "AnyCPU", members, own, library)
@@ -117,9 +136,8 @@ def _on_android(builds: Builds, sources: SourceStore) -> Iterator[Plugin]:
     for folder, built in builds.items():
         target = targets.named(built.target).slices[0]
         for name in map(target.shared, loose):
-            if target.system == "android" and name in built.companions:
-                place = built.target.replace("android-", "Android/")
-                yield _file(place, _CPUS[target.arch], name, {folder: built})
+            if target.abi and name in built.companions:
+                yield _file(f"Android/{target.abi}", _CPUS[target.arch], name, {folder: built})
 
 
 def _file(place: str, cpu: str, name: str, builds: Builds) -> Plugin:

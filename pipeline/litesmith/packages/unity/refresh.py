@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
+from litesmith import toolchain
 from litesmith.audit import contents, policy
 from litesmith.audit.rules import some
-from litesmith.compile import sdks
 from litesmith.core.manifest import Builds
 from litesmith.core.plan import Plan
 from litesmith.core.settings import Section
@@ -41,8 +41,8 @@ def check(root: Path, plan: Plan) -> None:
                 'Replace the whole package: set package.unity.name = "com.github.asus4.tflite", '
                 "and run `litesmith package unity`. docs/unity.md has the steps.",
             )
-    if any(build.target.system == "android" for build in plan.builds):
-        sdks.jdk()
+    if any(build.target.slices[0].abi for build in plan.builds):  # An AAR has Java classes.
+        toolchain.find_jdk()
 
 
 def update(root: Path, builds: Builds, sources: SourceStore) -> tuple[list[Path], list[str]]:

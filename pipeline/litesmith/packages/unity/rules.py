@@ -2,32 +2,18 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
 from litesmith.audit.contents import Contents, basename, parents
-from litesmith.audit.policy import Policy, Rule
+from litesmith.audit.policy import Policy
 from litesmith.audit.rules import Faults, some
-from litesmith.binaries import facts
-from litesmith.binaries.facts import Binary
 from litesmith.binaries.versions import Version, version
 from litesmith.packages.unity import csharp
-from litesmith.system import documents
-from litesmith.system.documents import Record
+from litesmith.packages.unity.policy import POLICY
+from litesmith.platforms import facts
+from litesmith.platforms.formats.records import Binary
 
 # Unity does not import hidden files or folders that end in ~, and takes a bundle as one asset.
 _IGNORED = re.compile(r"(^|/)\.|~(/|$)|\.(aar|jar|zip|bundle|plugin|(xc)?framework|androidlib)/")
-_FORMATS = {"windows": "PE", "linux": "ELF", "android": "ELF", "macos": "Mach-O", "ios": "Mach-O"}
-
-
-class UnityPolicy(Record, frozen=True):
-    """`policy.toml`, which explains each field."""
-
-    rules: dict[str, Rule]
-    cpu_folders_since: dict[str, str]
-    defines: dict[str, tuple[tuple[str, ...], ...]]
-
-
-POLICY = documents.read_data(Path(__file__).with_name("policy.toml"), UnityPolicy)
 
 
 def check(contents: Contents, policy: Policy) -> Faults:
@@ -72,8 +58,9 @@ def _plugins(root: str, contents: Contents, policy: Policy) -> Faults:
         binaries = contents.binaries[name]
         meta = contents.files.get(f"{name}.meta", b"").decode(errors="replace")
         cpus = re.findall(r"enabled: 1\s+settings:\s+(?:\w+: .*\s+)*?CPU: (\w+)", meta)
-        formats = {_FORMATS[folder] for folder in folders if folder in _FORMATS}
-        if binaries[0].system == "macos" and "AnyCPU" in _players(meta).get("OSXUniversal", ""):
+        formats = {POLICY.systems[folder].format for folder in folders if folder in POLICY.systems}
+        is_for_macs = binaries[0].system == POLICY.system_with("universal library")
+        if is_for_macs and "AnyCPU" in _players(meta).get("OSXUniversal", ""):
             cpus += ["x86_64", "arm64"]
         arches = {policy.arch(label) for label in (*folders, *cpus)} - {None}
         if formats - {binaries[0].format} or arches - {binary.arch for binary in binaries}:
@@ -121,14 +108,16 @@ def _missing_imports(root: str, contents: Contents, policy: Policy) -> Faults:
     for name, binary in contents.slices(root):
         plugins[_system(name, binary)].append((_stem(basename(name)), binary))
     if any(map(facts.is_static_library, members.values())):
-        plugins.pop("ios", None)  # What a static library defines is not read.
+        # What a static library defines is not read.
+        plugins.pop(POLICY.system_with("framework"), None)
     absent = defaultdict(set)
-    for system, own in plugins.items():
-        for defines in POLICY.defines.get(system, ()):
+    for system in plugins.keys() & POLICY.systems.keys():
+        own = plugins[system]
+        for defines in POLICY.systems[system].defines:
             for file, library, function in csharp.imports(code, defines):
                 if re.match(policy.public_symbols, function) and not _has(own, library, function):
                     absent[file, system].add(function)
-    for (file, system), names in absent.items():
+    for (file, system), names in sorted(absent.items()):
         yield "missing-import", f"{root}/{file}", f"On {system}, its plug-in lacks {some(names)}."
 
 
@@ -144,6 +133,6 @@ def _stem(library: str) -> str:
 
 
 def _system(name: str, binary: Binary) -> str:
-    if binary.format == "ELF":
-        return "android" if binary.system == "android" or ".aar/" in name else "linux"
-    return binary.system.removesuffix("-simulator")
+    if ".aar/" in name:
+        return POLICY.system_with("aar")
+    return POLICY.binaries.get(binary.system, binary.system)

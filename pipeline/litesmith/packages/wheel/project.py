@@ -13,12 +13,12 @@ from packaging.utils import canonicalize_name
 
 from litesmith import delegates
 from litesmith.audit import policy
-from litesmith.binaries import facts, renaming
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import PROOF_FOLDER, Builds, Manifest
 from litesmith.core.settings import Settings
 from litesmith.packages.protocol import PackageSettings
 from litesmith.packages.wheel import checks, rules
+from litesmith.platforms import facts, formats
 from litesmith.system import documents, files, resources
 from litesmith.system.errors import InputError
 
@@ -64,7 +64,7 @@ def eligible(builds: Builds) -> Builds:
     return {
         folder: built
         for folder, built in builds.items()
-        if not targets.named(built.target).is_mobile and "TfLiteSmithCreate" in built.exports
+        if not targets.named(built.target).os.is_mobile and "TfLiteSmithCreate" in built.exports
     }
 
 
@@ -105,8 +105,9 @@ def _lay_out(project: Path, settings: Settings, builds: Builds, entries: Sequenc
         runtime = project / "runtimes" / built.target
         # Under its usual name, ours would be given to any plug-in that is loaded after it.
         names = {n: f"lib{module}_{n.removeprefix('lib')}" for n in _library_names(built)}
+        rename = formats.of_target(targets.named(built.target).slices[0]).renamed
         libraries = {
-            f"lib/{new}": renaming.renamed((folder / "lib" / old).read_bytes(), new, names)
+            f"lib/{new}": rename((folder / "lib" / old).read_bytes(), new, names)
             for old, new in names.items()
         }
         for name, image in libraries.items():

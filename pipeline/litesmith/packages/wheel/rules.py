@@ -10,19 +10,22 @@ from packaging.requirements import InvalidRequirement, Requirement
 from litesmith.audit.contents import Contents, basename
 from litesmith.audit.policy import Policy, Rule
 from litesmith.audit.rules import Faults
-from litesmith.audit.rules.binaries import glibc_floor
-from litesmith.binaries.facts import Binary
+from litesmith.audit.rules.binaries import oldest_system
 from litesmith.binaries.versions import dotted, version
+from litesmith.platforms.formats.records import Binary
 from litesmith.system import documents
 from litesmith.system.documents import Record
 
-_TAG = re.compile(r"(manylinux|musllinux|macosx)_(\d+_\d+)_(\w+)|(win|linux)_?(\w+)")
-_SYSTEMS = {"manylinux": "glibc", "musllinux": "musl", "macosx": "macos", "win": "windows"}
-_NAMES = {
-    "linux": {"x86_64": "x86_64", "aarch64": "aarch64", "armv7": "armv7l", "riscv64": "riscv64"},
-    "macos": {"x86_64": "x86_64", "aarch64": "arm64"},
-    "windows": {"x86_64": "amd64", "aarch64": "arm64"},
-}
+_TAG = re.compile(r"(manylinux|musllinux|macosx)_(\d+_\d+)_(\w+)|(win)_?(\w+)")
+
+
+class Platform(Record, frozen=True):
+    """How the wheels for one system are tagged. `policy.toml` explains each field."""
+
+    prefix: str
+    cpus: dict[str, str]
+    oldest: dict[str, str] = {}
+    first_release: dict[str, str] = {}
 
 
 class WheelPolicy(Record, frozen=True):
@@ -30,6 +33,7 @@ class WheelPolicy(Record, frozen=True):
 
     rules: dict[str, Rule]
     plain_linux_tags: tuple[str, ...]
+    platforms: dict[str, Platform]
     manylinux_aliases: dict[str, str]
 
 
@@ -39,19 +43,13 @@ POLICY = documents.read_data(Path(__file__).with_name("policy.toml"), WheelPolic
 def platform_tags(slices: Sequence[Binary], policy: Policy) -> list[str]:
     """The tags that are true of a library: the same facts that the rules below check."""
     first = slices[0]
-    if first.system == "windows":
-        return [f"win_{_NAMES[first.system][first.arch]}"]
-    if first.system == "macos":
-        cpu = "universal2" if slices[1:] else _NAMES[first.system][first.arch]
-        major, minor, *_ = (*max(binary.minimum_os for binary in slices), 0)
-        return [f"macosx_{major}_{minor}_{cpu}"]
     if first.arch == "armv6":
         return ["linux_armv6l"]  # No manylinux is for it.
-    cpu = _NAMES["linux"][first.arch]
-    if first.system == "musl":
-        return [f"musllinux_1_2_{cpu}"]
-    oldest = (2, 31) if first.arch == "riscv64" else (2, 17)  # It and Arm have no older tags.
-    name = "manylinux_" + dotted(max(glibc_floor(first, policy), oldest)).replace(".", "_")
+    platform = POLICY.platforms[first.system]
+    name, cpu = platform.prefix, "universal2" if slices[1:] else platform.cpus[first.arch]
+    oldest = version(platform.oldest.get(first.arch, platform.oldest.get("all", "")))
+    if needs := max(oldest, *(oldest_system(binary, policy) for binary in slices)):
+        name += "_" + "_".join(dotted(needs).split(".")[:2])
     aliases = [alias for alias, same in POLICY.manylinux_aliases.items() if same == name]
     return sorted(f"{each}_{cpu}" for each in (name, *aliases))
 
@@ -93,15 +91,16 @@ def _platform(wheel: str, tag: str, binaries: dict[str, list[Binary]], policy: P
     parsed = _TAG.fullmatch(f"{POLICY.manylinux_aliases.get(first, first)}_{rest}".rstrip("_"))
     if tag == "any":
         yield "wheel-tag", wheel, "It holds native code, but is tagged for any platform."
-    elif first == "linux" and tag not in POLICY.plain_linux_tags:
+    elif tag.startswith("linux_") and tag not in POLICY.plain_linux_tags:
         yield "wheel-tag", wheel, f"PyPI refuses the tag {tag}."
-    if parsed is None or first == "linux":
+    if parsed is None:
         return
-    system, oldest = _SYSTEMS[parsed[1] or parsed[4]], version(parsed[2] or "")
+    systems = {platform.prefix: name for name, platform in POLICY.platforms.items()}
+    system, oldest = systems[parsed[1] or parsed[4]], version(parsed[2] or "")
     cpu = "win32" if tag == "win32" else parsed[3] or parsed[5]
     arches = {"x86_64", "aarch64"} if cpu == "universal2" else {policy.arch(cpu)} - {None}
     for name, slices in binaries.items():
-        native = [binary for binary in slices if binary.system != "dotnet"]
+        native = [binary for binary in slices if not binary.is_managed]
         if not native or name.endswith(".exe"):  # Launchers for several CPUs often ship together.
             continue
         served = {"armv7" if b.arch == "armv6" else b.arch for b in native}
@@ -110,10 +109,9 @@ def _platform(wheel: str, tag: str, binaries: dict[str, list[Binary]], policy: P
             yield "wrong-architecture", name, f"It is for {kinds}, in a wheel tagged {tag}."
             continue
         for binary in native:
-            needs = glibc_floor(binary, policy) if system == "glibc" else binary.minimum_os
-            # No arm64 Mac is older than macOS 11, whatever a universal tag says.
-            floor = max(oldest, (11,)) if (system, binary.arch) == ("macos", "aarch64") else oldest
-            if needs > floor:
+            needs = oldest_system(binary, policy)
+            first_release = version(POLICY.platforms[system].first_release.get(binary.arch, ""))
+            if needs > max(oldest, first_release):
                 yield "minimum-os", name, f"It needs {system} {dotted(needs)}, but is tagged {tag}."
 
 

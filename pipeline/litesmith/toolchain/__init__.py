@@ -1,62 +1,41 @@
-"""Finds the compiler and Ninja, and decides how many compilers this machine can run at once."""
+"""Finds zig, Ninja and the JDK, and decides how many compilers this machine can run at once."""
 
 import importlib.metadata
 import importlib.util
 import os
+import shutil
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from litesmith.core import targets
-from litesmith.core.targets import Slice
+from litesmith.system import process
 from litesmith.system.errors import MissingToolError
 
 BYTES_PER_JOB = 1200 * 1024**2
 _CGROUP_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_APPLES_FINDER = "/usr/libexec/java_home"
 _REINSTALL = "Reinstall Litesmith with pip, which brings it."
 
 
 @dataclass(frozen=True)
-class Sdk:
-    """The NDK, or one of Xcode's SDKs."""
+class Tool:
+    """A program that steps run. Its version goes into the names of what it makes."""
 
-    root: Path
-    clang: Path
+    path: Path
     version: str
-    options: tuple[str, ...] = ()
-    licences: dict[str, Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Toolchain:
-    """The compilers and other tools that a build runs, with their versions."""
+    """The tools that every build runs, with their versions."""
 
     zig: Path
     ninja: Path
     versions: dict[str, str]
-    sdks: dict[str, Sdk] = field(default_factory=dict)
     jdk: Path | None = None
-
-    def versions_for(self, target: Slice) -> dict[str, str]:
-        versions = dict(self.versions)
-        if target.sdk:
-            versions[target.sdk] = self.sdks[target.sdk].version
-        return versions
-
-    def licences(self, target: Slice) -> dict[str, Path]:
-        """The licence file of each part of the compiler that is linked into a library."""
-        if target.sdk:
-            return self.sdks[target.sdk].licences
-        names = {
-            "LLVM libc++, libc++abi and libunwind": "lib/libcxx/LICENSE.TXT",
-            "Zig compiler runtime": "LICENSE",
-        }
-        if target.system == "windows":
-            names["mingw-w64 runtime"] = "lib/libc/mingw/COPYING"
-            names["musl (mathematical functions)"] = "lib/libc/musl/COPYRIGHT"
-        return {title: self.zig.parent / name for title, name in names.items()}
 
 
 def find() -> Toolchain:
@@ -78,6 +57,24 @@ def find() -> Toolchain:
             "ninja": importlib.metadata.version("ninja"),
         },
     )
+
+
+def find_jdk() -> Path:
+    """Finds the JDK's home folder, from JAVA_HOME or else from the `javac` on the path."""
+    javac = targets.host().program("javac")
+    on_path = shutil.which("javac")
+    homes = []
+    if java_home := os.environ.get("JAVA_HOME"):
+        homes.append(Path(java_home))
+    if on_path:
+        homes.append(Path(on_path).resolve().parents[1])
+    if Path(_APPLES_FINDER).exists():
+        homes.append(Path(process.run([_APPLES_FINDER]).stdout.strip()))
+    for home in homes:
+        # Every Mac has a /usr/bin/javac, which only offers to install a JDK.
+        if (home / "bin" / javac).is_file() and (home / "include" / "jni.h").is_file():
+            return home
+    raise MissingToolError("This needs a JDK, 11 or later.", "Install one, and set JAVA_HOME.")
 
 
 def default_jobs() -> int:

@@ -1,19 +1,22 @@
-"""Finds the Android NDK, and on request downloads the pinned one."""
+"""The Android NDK's clang. On request, the pinned NDK is downloaded."""
 
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from litesmith.compile.toolchain import Sdk
 from litesmith.core import targets
 from litesmith.core.settings import Settings
+from litesmith.core.targets import Slice
+from litesmith.platforms.drivers.protocol import Driver
 from litesmith.system import archive, console, documents, files, resources
 from litesmith.system.cache import Cache, note_use
 from litesmith.system.documents import Record
 from litesmith.system.errors import BuildError, InputError, MissingToolError
+from litesmith.toolchain import Tool, Toolchain
+from litesmith.toolchain.ninja import Ninja
 
 _TIMEOUT_SECONDS = 120
 
@@ -43,16 +46,64 @@ def pinned() -> Pin:
     return documents.read_data(resources.TOOLCHAINS / "ndk.toml", Pin)
 
 
-def find(pin: Pin, settings: Settings, cache: Cache) -> Sdk:
-    """The NDK that the settings name, or else the pinned one, downloaded if they allow it."""
+class Ndk(Driver):
+    """The NDK that the settings name, or else the pinned one."""
+
+    name = "ndk"
+    has_jni_header = True
+
+    def __init__(self, target: Slice, tools: Toolchain, settings: Settings, cache: Cache) -> None:
+        pin, root = pinned(), find(pinned(), settings, cache)
+        host = root / "toolchains" / "llvm" / "prebuilt" / pin.hosts[targets.host_system()].tag
+        clang, revision = host / "bin" / targets.host().program("clang"), _revision(root)
+        if revision is None or not clang.is_file():
+            raise MissingToolError(
+                f"{root} is not an NDK for this machine.", "Name the folder with source.properties."
+            )
+        self.target = target
+        self.compiler = Tool(clang, revision)
+        self.root = root
+        self.versions = {self.name: revision}
+        self.licences = {
+            "Android NDK (libc++, libc++abi, libunwind and compiler-rt)": host / "NOTICE"
+        }
+
+    def command(self, ninja: Ninja, *, cxx: bool, cpu: Sequence[str] = ()) -> list[str]:
+        mode = "g++" if cxx else "gcc"
+        return [
+            f"--driver-mode={mode}",
+            f"--target={self.target.triple}",
+            *self.target.cpu.split(),
+            *cpu,
+        ]
+
+    def bazel_environment(self) -> dict[str, str]:
+        return {
+            "ANDROID_NDK_HOME": str(self.root),
+            "ANDROID_NDK_VERSION": self.compiler.version.partition(".")[0],
+            "ANDROID_NDK_API_LEVEL": str(self.target.api_level),
+        }
+
+
+def check_api_level(settings: Settings) -> None:
+    """Refuses an API level that the pinned NDK lacks, unless the settings name a newer one."""
+    lowest, highest = pinned().api_levels
+    if settings.android_api < lowest or (settings.android_api > highest and not settings.ndk):
+        raise InputError(
+            f"The NDK has no API level {settings.android_api}.", f"Choose {lowest} to {highest}."
+        )
+
+
+def find(pin: Pin, settings: Settings, cache: Cache) -> Path:
+    """The NDK's folder. The pinned one is downloaded, if the settings allow it."""
     if settings.ndk:
-        return _sdk(pin, Path(settings.ndk).resolve())
+        return Path(settings.ndk).resolve()
     if targets.host_system() == "linux" and targets.host_arch() != "x86_64":
         raise MissingToolError("Google has no NDK for this machine.", "Build on x86-64, or a Mac.")
     downloaded = note_use(cache.area("ndk") / pin.revision)
     for root in (*_installed(pin), downloaded):
         if _revision(root) == pin.revision:
-            return _sdk(pin, root.resolve())
+            return root.resolve()
     if not settings.download_ndk:
         raise MissingToolError(
             f"Android builds need NDK {pin.release} ({pin.revision}), which was not found.",
@@ -67,7 +118,7 @@ def find(pin: Pin, settings: Settings, cache: Cache) -> Sdk:
     with cache.locked():
         if not downloaded.exists():
             _download(pin, settings.ndk_mirror or pin.repository, downloaded, cache)
-    return _sdk(pin, downloaded)
+    return downloaded
 
 
 def _installed(pin: Pin) -> Iterator[Path]:
@@ -84,17 +135,6 @@ def _revision(root: Path) -> str | None:
     text = documents.read_text(path) if path.is_file() else ""
     found = re.search(r"(?m)^Pkg\.Revision *= *(\d[\w.-]*)", text)
     return found[1] if found else None
-
-
-def _sdk(pin: Pin, root: Path) -> Sdk:
-    host = root / "toolchains" / "llvm" / "prebuilt" / pin.hosts[targets.host_system()].tag
-    clang, revision = host / "bin" / targets.host().program("clang"), _revision(root)
-    if revision is None or not clang.is_file():
-        raise MissingToolError(
-            f"{root} is not an NDK for this machine.", "Name the folder with source.properties."
-        )
-    notices = {"Android NDK (libc++, libc++abi, libunwind and compiler-rt)": host / "NOTICE"}
-    return Sdk(root, clang, revision, licences=notices)
 
 
 def _download(pin: Pin, repository: str, destination: Path, cache: Cache) -> None:

@@ -6,18 +6,18 @@ longer has the digest that is in the receipt.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from litesmith.compile.toolchain import Toolchain
 from litesmith.core.targets import Slice
 from litesmith.system import console, files, process, seals
 from litesmith.system.cache import Cache, note_use
 from litesmith.system.errors import BuildError
+from litesmith.toolchain import Tool, Toolchain
 
 OUTPUT = "<output>"
 """Stands for the output, in the arguments of tools that do not take `-o`."""
@@ -40,12 +40,11 @@ class Step:
     """One run of the compiler or the linker."""
 
     output: str
+    program: Path
     arguments: tuple[str, ...]
     """What follows the program, less the output."""
     header: "Step | None" = None
     """The step that precompiles this one's headers."""
-    program: Path | None = None
-    """The compiler to run, or None for zig."""
 
 
 class _Receipt(msgspec.Struct, frozen=True):
@@ -92,6 +91,11 @@ class Ninja:
                     files.put(folder / name, content)
         return self.relative(note_use(path))
 
+    def listing(self, inputs: Iterable[str]) -> str:
+        """One argument that stands for many, since Windows limits the length of a command."""
+        folder = self.generated({"inputs": "\n".join(inputs)})
+        return f"@{folder}/inputs"
+
     def step(
         self,
         target: Slice,
@@ -99,13 +103,16 @@ class Ninja:
         arguments: Sequence[str],
         header: Step | None = None,
         identity: Sequence[str] | None = None,
+        tool: Tool | None = None,
     ) -> Step:
-        """Makes a step. `name` has a `{}` for a digest of `identity`, by default the arguments."""
-        sdk = self.toolchain.sdks.get(target.sdk)
-        compiler = sdk.version if sdk else self.toolchain.versions["zig"]
-        key = files.short_digest(compiler, *(identity or arguments))
+        """Makes a step that runs a tool, by default zig.
+
+        `name` has a `{}` for a digest of `identity`, by default the arguments.
+        """
+        tool = tool or Tool(self.toolchain.zig, self.toolchain.versions["zig"])
+        key = files.short_digest(tool.version, *(identity or arguments))
         output = f"objects/{target.name}/{name.replace('{}', key)}"
-        return Step(output, tuple(arguments), header, sdk.clang if sdk else None)
+        return Step(output, tool.path, tuple(arguments), header)
 
     def path(self, step: Step) -> Path:
         """Where a step's output is."""
@@ -239,7 +246,7 @@ class Ninja:
             words += ["-o", step.output]
         if step.header:
             words += ["-include-pch", step.header.output]
-        return [str(step.program or self.toolchain.zig), *words]
+        return [str(step.program), *words]
 
     def _edge(self, step: Step) -> str:
         """A step, in Ninja's syntax."""

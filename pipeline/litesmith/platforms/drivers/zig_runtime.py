@@ -5,13 +5,12 @@ takes the place of the C library's. It copies a byte at a time, which made some 
 slow. With this copy linked first, zig's own is never needed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from litesmith.compile.linking import link
-from litesmith.compile.objects import flags
-from litesmith.compile.objects.compiler import Compiler
-from litesmith.compile.objects.ninja import OUTPUT, Step
+from litesmith.core.targets import Slice
+from litesmith.platforms.formats import pe
 from litesmith.system import files
+from litesmith.toolchain.ninja import OUTPUT, Ninja, Step
 
 FROM_THE_C_LIBRARY = ("bcmp", "memcmp", "memcpy", "memmove", "memset", "strlen")
 
@@ -23,42 +22,36 @@ _ROOT = "compiler_rt.zig"
 _EXPORTER = "comptime name: []const u8) void {"
 
 
-def steps(compiler: Compiler) -> list[Step]:
-    """The steps whose outputs a library links, so that it calls the C library's functions."""
-    if compiler.target.sdk:
-        return []
-    if compiler.target.system == "windows":
-        return [_runtime(compiler), *_ucrt_imports(compiler)]
-    return [_runtime(compiler)]
+def steps(ninja: Ninja, target: Slice, options: Sequence[str]) -> list[Step]:
+    """The steps whose outputs a library links, so that it calls the C library's functions.
+
+    `options` name the target and its CPU.
+    """
+    if target.system == "windows":
+        return [_runtime(ninja, target, options), *_ucrt_imports(ninja, target)]
+    return [_runtime(ninja, target, options)]
 
 
-def _ucrt_imports(compiler: Compiler) -> Iterator[Step]:
+def _ucrt_imports(ninja: Ninja, target: Slice) -> Iterator[Step]:
     """Import libraries for those functions, since zig lists its runtime before the UCRT's own."""
     for library, functions in _IN_THE_UCRT.items():
-        text = "\n".join([f"LIBRARY {library}", "EXPORTS", *functions, ""])
-        folder = compiler.ninja.generated({"imports.def": text})
-        arguments = link.dlltool_arguments(compiler.target, f"{folder}/imports.def", OUTPUT)
-        yield compiler.ninja.step(compiler.target, "ucrt-{}.lib", arguments)
+        folder = ninja.generated({"imports.def": pe.module_definition(library, functions)})
+        arguments = pe.dlltool_arguments(target, f"{folder}/imports.def", OUTPUT)
+        yield ninja.step(target, "ucrt-{}.lib", arguments)
 
 
-def _runtime(compiler: Compiler) -> Step:
+def _runtime(ninja: Ninja, target: Slice, options: Sequence[str]) -> Step:
     """The step that compiles zig's runtime without the C library's functions."""
-    lib = compiler.ninja.toolchain.zig.parent / "lib"
+    lib = ninja.toolchain.zig.parent / "lib"
     before, found, after = (lib / _ROOT).read_text(encoding="utf-8").partition(_EXPORTER)
     assert found, "zig has changed how it exports these functions"
     skips = (f'\nif (comptime std.mem.eql(u8, name, "{n}")) return;' for n in FROM_THE_C_LIBRARY)
     root = "".join((before, found, "\n@setEvalBranchQuota(1_000_000);", *skips, after))
-    if compiler.target.system == "windows":  # COFF will not take the same weak symbol twice.
+    if target.system == "windows":  # COFF will not take the same weak symbol twice.
         root = root.replace(".strong else .weak", ".strong else .strong")
     names = (f"compiler_rt/{name}" for name in files.walk(lib / "compiler_rt"))
-    folder = compiler.ninja.generated({_ROOT: root, **{n: (lib / n).read_bytes() for n in names}})
-    arguments = [
-        "build-obj",
-        f"{folder}/{_ROOT}",
-        *flags.for_zig((), compiler.target),
-        "-lc",
-        "-fPIC",
-    ]
+    folder = ninja.generated({_ROOT: root, **{n: (lib / n).read_bytes() for n in names}})
+    arguments = ["build-obj", f"{folder}/{_ROOT}", *options, "-lc", "-fPIC"]
     arguments += ["-OReleaseSmall", "-fno-builtin", "-ffunction-sections", "-fdata-sections"]
     arguments.append(f"-femit-bin={OUTPUT}")
-    return compiler.ninja.step(compiler.target, "compiler_rt-{}.o", arguments)
+    return ninja.step(target, "compiler_rt-{}.o", arguments)

@@ -1,0 +1,30 @@
+"""The drivers of the compilers. Each is a module here, and one line of `REGISTRY`."""
+
+from collections.abc import Iterable
+
+from litesmith.core.settings import Settings
+from litesmith.core.targets import Slice
+from litesmith.platforms.drivers import ndk, xcode, zig
+from litesmith.platforms.drivers.protocol import Driver
+from litesmith.system.cache import Cache
+from litesmith.toolchain import Toolchain
+
+REGISTRY: list[type[Driver]] = [
+    zig.Zig,
+    ndk.Ndk,
+    xcode.Xcode,
+]
+
+
+def by_name() -> dict[str, type[Driver]]:
+    return {driver.name: driver for driver in REGISTRY}
+
+
+def find(target: Slice, tools: Toolchain, settings: Settings, cache: Cache) -> Driver:
+    """The driver that compiles a slice. Raises if its compiler is missing."""
+    return by_name()[target.os.driver](target, tools, settings, cache)
+
+
+def compiler_among(tools: Iterable[str]) -> str:
+    """Which of a manifest's tools compiled its build. Every build lists zig, if only for `ar`."""
+    return next((name for name in tools if name not in ("zig", "ninja", "bazel")), "zig")
