@@ -51,6 +51,7 @@ def test_a_system_that_cannot_be_asked(trees):
     assert chosen(compiled(trees, targets.host(), "-DANOTHER_SYSTEM"), "grants") == "avx512"
 
 
+@pytest.mark.slow
 def test_windows(trees, need):
     need("wine")
     target = targets.named("windows-x86_64").slices[0]
