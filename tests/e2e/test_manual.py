@@ -2,7 +2,7 @@
 
 An `sh` block holds commands. A `console` block holds commands after `$ `, each with the output
 that it must print, where `...` stands for any text. A block that follows "Save this as `NAME`:"
-or "Add this to `NAME`:" goes into that file.
+or "Add this to `NAME`:" goes into that file. A size may be off by one in its last digit.
 """
 
 import os
@@ -15,16 +15,22 @@ import sys
 import sysconfig
 import venv
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
+from litesmith.core import manifest
+from litesmith.system import console
+from tests.support import builds
 from tests.support.origins import commit_all, git
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 CLONE = "path/to/clone"
 REMOTE = "git@github.com:acme/digits.git"
+SIZE = re.compile(r"(\d+(?:\.\d+)?) ([kMG])B")
+POWERS_OF_TEN = {"k": 3, "M": 6, "G": 9}
 
 # The commands that no test here runs, and why. Those of litesmith are still parsed.
 NEVER_RUN = {
@@ -89,16 +95,38 @@ def commands_in(text):
     return [step for step in steps_in(text) if isinstance(step, Command)]
 
 
+def byte_count(size):
+    """A size such as "0.84 MB", as a number that knows its last digit."""
+    number, prefix = SIZE.fullmatch(size).groups()
+    return Decimal(number).scaleb(POWERS_OF_TEN[prefix])
+
+
+def is_near(shown, actual):
+    return abs(shown - actual) <= 10 ** shown.as_tuple().exponent
+
+
 def comparable(output):
-    """The output without its spacing, and without what varies between compilers and CPUs."""
-    output = re.sub(r"[\d.]+ [kM]B", "SIZE", output)
+    """The output without its spacing or what varies between CPUs, and with sizes as <bytes>."""
+    output = SIZE.sub(lambda size: f"<{byte_count(size[0]):f}>", output)
     output = re.sub(r"(agrees with \S+ \S+) \(.*?\)", r"\1", output)
     return "".join(output.split())
 
 
 def is_shown_by(shown, printed):
     pattern = ".*".join(re.escape(comparable(part)) for part in shown.split("..."))
-    return re.fullmatch(pattern, comparable(printed)) is not None
+    match = re.fullmatch(re.sub(r"<\d+>", r"<(\\d+)>", pattern), comparable(printed))
+    sizes = (byte_count(size[0]) for size in SIZE.finditer(shown))
+    return match is not None and all(map(is_near, sizes, map(int, match.groups())))
+
+
+def sizes_in_row(name):
+    """The sizes in the first row of performance.md that has this name."""
+    row = re.search(rf"(?m)^\| {name} \|.*", read("docs/performance.md"))[0]
+    return [byte_count(size[0]) for size in SIZE.finditer(row)]
+
+
+def library_size(built):
+    return builds.library(built).stat().st_size
 
 
 def shell(line):
@@ -149,6 +177,8 @@ def follow(cli, request, monkeypatch):
     In full, each command goes to the shell as written, and `litesmith` is the one that the page
     installed. Otherwise SLOW_PROGRAMS are left out, and builds are only for this machine.
     """
+    # Rounded as usual, a size could be off by half a digit more.
+    monkeypatch.setattr(console, "size", lambda count: f"{count / 1000:.3f} kB")
 
     def run_quickly(line):
         program, *arguments = shlex.split(re.sub(r" --target \S+", "", line))
@@ -198,6 +228,27 @@ def test_the_tutorial(follow, remote, in_full):
     follow(read("docs/tutorial.md"), in_full=in_full)
     assert git(remote, "tag") == "v0.1.0"
     assert Path(".github/workflows/litesmith.yml").is_file()
+    tailored, _ = sizes_in_row("`linux-x86_64`")
+    assert is_near(tailored, library_size(Path("dist/linux-x86_64")))
+
+
+@on_the_manuals_host
+def test_the_figures_of_the_full_runtime(full):
+    _, whole = sizes_in_row("`linux-x86_64`")
+    assert is_near(whole, library_size(full))
+    suite = manifest.read(full).proofs[0].checks[0]
+    counts = re.findall(r"(\d+) (?:cases agree|with arithmetic)", suite.detail)
+    assert f"{sum(map(int, counts))} cases, for" in read("docs/proof.md")
+
+
+@pytest.mark.slow
+@on_the_manuals_host
+@pytest.mark.parametrize(
+    ("row", "flags"), [("Tailored", []), ("Tailored, `--no-xnnpack`", ["--no-xnnpack"])]
+)
+def test_the_size_of_a_runtime_for_mobilenet(models, row, flags):
+    built = builds.build("dist", models / "mobilenet_v2_224_int8.tflite", flags=flags)
+    assert is_near(sizes_in_row(row)[0], library_size(built))
 
 
 @on_the_manuals_host
@@ -241,7 +292,12 @@ def test_whatever_is_excused_is_still_in_the_manual():
 @pytest.mark.parametrize(
     ("shown", "printed", "expected"),
     [
-        ("a.so: 1.20 MB\n...\ndone\n", "a.so:  1.31 MB\nmore\ndone\n", True),
+        ("a.so: 1.20 MB\n...\ndone\n", "a.so:  1210.000 kB\nmore\ndone\n", True),
+        ("a.so: 1.20 MB\n", "a.so: 1210.001 kB\n", False),
+        ("a.so: 1.20 MB\n", "a.so: 1.18 MB\n", False),
+        ("a.so: 1.2 MB\n", "a.so: 1.18 MB\n", True),
+        ("a.so: 1.20 MB\n", "a.so: 1.20 kB\n", False),
+        ("a: 1.20 MB\n...\nb: 0.50 MB\n", "a: 1.20 MB\nc: 0.50 MB\nb: 0.70 MB\n", False),
         ("3 ops\n", "4 ops\n", False),
         ("first\nlast\n", "first\na new line\nlast\n", False),
         ("m agrees with peer 1.0 (identical)\n", "m not compared\n", False),
