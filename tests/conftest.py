@@ -1,7 +1,6 @@
 import contextlib
 import json
 import os
-import re
 import shutil
 import sys
 from dataclasses import dataclass
@@ -11,8 +10,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from litesmith.cli import main
+from litesmith.system import console
 from litesmith.system.cache import Cache
 from tests.support import sources
+
+END_TO_END = Path(__file__).with_name("e2e")
+LOCKING_FIXTURES = {"trees", "compiler_for"}
 
 settings.register_profile(
     "seeded",
@@ -22,6 +25,26 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would sort the files by their count of tests.
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Starts with a file that needs the full runtime, and then those that need no cache.
+
+    One process holds the cache's lock for minutes while it downloads and compiles that runtime.
+    The other would only wait if it needed the lock too.
+    """
+    first = next((item.path for item in items if "full" in item.fixturenames), None)
+    locking = {
+        item.path
+        for item in items
+        if item.path.is_relative_to(END_TO_END) or LOCKING_FIXTURES & {*item.fixturenames}
+    }
+    items.sort(key=lambda item: (item.path != first, item.path in locking))
 
 
 @dataclass
@@ -49,6 +72,30 @@ def outside_the_checkout(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """The machine's cache, from which this process takes no sign of what another is doing.
+
+    Sources and objects are named after their content, and can be shared. A log or a rejected build
+    is named after its target, so another's next build would replace it: those are kept here.
+    """
+    shared, own = Cache.default(), tmp_path_factory.mktemp("reports")
+    real_area, real_status = Cache.area, console.status
+
+    def area(cache, name):
+        is_own = cache == shared and name in ("logs", "rejected")
+        return own / name if is_own else real_area(cache, name)
+
+    def status(text):
+        if text != f"Waiting for another Litesmith that is using {shared.root}":
+            real_status(text)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Cache, "area", area)
+        patch.setattr(console, "status", status)
+        yield shared
+
+
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -59,9 +106,7 @@ def cli(capsys):
     def run(*arguments):
         capsys.readouterr()
         code = main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
-        # Whether a command had to wait depends on what other tests were doing.
-        return Outcome(code, out, re.sub(r"Waiting for another Litesmith.*\n", "", err))
+        return Outcome(code, *capsys.readouterr())
 
     return run
 

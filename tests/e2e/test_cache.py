@@ -26,14 +26,18 @@ COMMAND = [sys.executable, "-m", "litesmith", "build", "--model", resources.EXAM
 
 
 @pytest.fixture(scope="module")
-def copied_cache(example, tmp_path_factory):
+def copied_cache(shared_cache, example, tmp_path_factory):
     """What the example's build uses, where tests that run meanwhile neither see nor change it."""
     folder = tmp_path_factory.mktemp("copied")
-    shared, own, began = Cache.default(), Cache(folder / OWN_FOLDER), time.time()
-    builds.build(folder / "warm", resources.EXAMPLE_MODEL)
+    shared, own = shared_cache, Cache(folder / OWN_FOLDER)
+    builds.copy(example, folder / "warm")  # Its proof is then not repeated.
+    # One hold of the lock, so that nothing else is used or pruned between the build and the copy.
     with shared.locked():
+        time.sleep(0.2)  # A file's time is coarse, and the last holder's must be earlier.
+        began = time.time() - 0.1
+        builds.build(folder / "warm", resources.EXAMPLE_MODEL)
         for entry in eviction.entries(shared):
-            is_used = entry.last_used >= began - 0.1
+            is_used = entry.last_used >= began
             if entry.area == "zig":
                 shutil.copytree(shared.area("zig") / "global", own.area("zig") / "global")
             elif is_used and entry.area in ("sources", "generated", "objects"):
@@ -97,7 +101,7 @@ def test_damage_that_keeps_a_files_size_is_noticed_and_mended(example, own_cache
     assert same_library("dist", example)
 
 
-def test_a_build_that_has_to_wait_does_so_once(own_cache, monkeypatch):
+def test_a_build_that_has_to_wait_does_so_once_and_says_so(cli, own_cache, monkeypatch):
     taken, acquire = [], filelock.BaseFileLock.acquire
 
     def counting(lock, **options):
@@ -109,8 +113,8 @@ def test_a_build_that_has_to_wait_does_so_once(own_cache, monkeypatch):
 
     monkeypatch.setattr(filelock.BaseFileLock, "acquire", counting)
     own_cache.area("running").joinpath("limit").unlink(missing_ok=True)  # So it tries to prune.
-    builds.build("dist", resources.EXAMPLE_MODEL)
-    assert taken.count({}) == 1
+    result = cli("build", "--model", resources.EXAMPLE_MODEL)
+    assert (result.code, taken.count({}), result.err.count("Waiting for another")) == (0, 1, 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only the Linux linker prints a map")
