@@ -13,8 +13,6 @@ class Rule(Record, frozen=True):
     severity: Literal["error", "ours", "warning"]
     """`ours` is an error in Litesmith's own files, and a warning in other people's."""
     fix: str
-    since: int = 0
-    """The `standard` in the manifests of the first builds that kept this rule."""
 
 
 class Container(Record, frozen=True):

@@ -28,7 +28,7 @@ def judge(contents: Contents, policy: Policy, checks: Iterable[Check]) -> list[F
         for rule, path, cause in check(contents, policy):
             severity = policy.rules[rule].severity
             if severity == "ours":
-                is_ours = contents.is_ours(path, policy.rules[rule].since)
-                severity = "error" if is_ours else "warning"
+                is_strict = any(rule not in built.waived_rules for built in contents.builds(path))
+                severity = "error" if is_strict else "warning"
             findings.add(Finding(severity, path, rule, f"{cause} {policy.rules[rule].fix}"))
     return sorted(findings)

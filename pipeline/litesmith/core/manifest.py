@@ -1,24 +1,24 @@
 """`manifest.json`: what a build is made of, what it can run, and how that was shown.
 
-docs/formats.md describes it. New fields need a default, so that stored manifests keep opening.
+docs/formats.md describes it. Stored manifests must keep opening, so a new field needs a default, or
+else a step in `_upgrade`.
 """
 
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
+from litesmith.core import targets
 from litesmith.core.opset import RuntimeOps
 from litesmith.system import documents, files
 from litesmith.system.errors import InputError
 
 NAME = "manifest.json"
 FORMAT = 1
-STANDARD = 1
-"""Goes up when builds start to keep a new audit rule that stored ones must not be failed by."""
 NOTICES = "NOTICES.txt"
 NOTICES_RULE = "=" * 80
 PROOF_FOLDER = "proof"
@@ -186,7 +186,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     companions: dict[str, Companion] = {}
     """The libraries beside the core one, by file name."""
     delegate_options: dict[str, object] = {}
-    """Each delegate's options by its name, which in the file is a key of the manifest itself."""
+    """Each delegate's options, or None, by its name. In the file these are keys at the top."""
     kernels: Literal["litesmith", "stock"] = "stock"
     cpu: tuple[str, ...] = ()
     """The oldest CPUs that it runs on, where those are newer than its target's."""
@@ -205,7 +205,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Those that no proof has run."""
     made_from: tuple[str, ...] | None = None
     """A digest of each name that the settings had for its models and op files."""
-    standard: int = 0
+    standard: int = 1
+    waived_rules: tuple[str, ...] = ()
+    """The audit's strict rules that are only warnings for it. The file has `standard` for this."""
     packed_from: str = ""
     """In a package that has moved or changed the build's files, the `identity` of that build."""
 
@@ -291,24 +293,31 @@ def read(folder: Path) -> Manifest:
 
 def parse(data: object, origin: str) -> Manifest:
     """Makes a manifest of parsed JSON. `origin` names the file in errors."""
-    if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
-        raise InputError(f"{origin} has format {data['format']}.", "Upgrade Litesmith to read it.")
-    manifest = documents.convert(data, Manifest, origin, "Is it one that Litesmith wrote?")
-    assert isinstance(data, dict)
-    options = {name: data[name] for name in manifest.delegates if data.get(name) is not None}
-    return msgspec.structs.replace(manifest, delegate_options=options)
+    remedy = "Is it one that Litesmith wrote?"
+    stored = documents.convert(data, dict[str, Any], origin, remedy)
+    documents.check_format(stored, FORMAT, origin)
+    options = {key: stored[key] for key in stored if key not in Manifest.__struct_fields__}
+    fields = _upgrade(stored) | {"delegate_options": options}
+    return documents.convert(fields, Manifest, origin, remedy)
+
+
+def _upgrade(stored: dict[str, Any]) -> dict[str, Any]:
+    """Fills in what the manifest of an earlier release lacks, where no default would be true."""
+    fields: dict[str, Any] = stored | {"waived_rules": []}
+    if not stored.get("standard"):
+        # It was linked without -Bsymbolic, and must still be packed and released.
+        fields |= {"standard": 0, "waived_rules": ["interposable-symbols"]}
+    target = targets.known().get(str(stored.get("target")))
+    if target and not stored.get("minimum_os"):
+        fields["minimum_os"] = target.slices[0].minimum_os
+    return fields
 
 
 def encode(manifest: Manifest) -> bytes:
     """The content of `manifest.json`."""
     fields = msgspec.structs.asdict(manifest)
-    options = option_keys(fields.pop("delegate_options"))
-    return documents.to_json(fields | options).encode()
-
-
-def option_keys(delegate_options: Mapping[str, object]) -> dict[str, object]:
-    """The keys that hold delegates' options in a manifest, and in a plan's JSON."""
-    return {"armnn": None, **delegate_options}  # Format 1 always has this key.
+    del fields["waived_rules"], fields["delegate_options"]
+    return documents.to_json(fields | manifest.delegate_options).encode()
 
 
 def write(folder: Path, manifest: Manifest) -> None:

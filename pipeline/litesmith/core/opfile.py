@@ -70,8 +70,7 @@ def _expand(name: str) -> list[Path]:
 
 def read(path: Path, catalog: Catalog) -> OpSet:
     table = documents.read_toml(path)
-    if isinstance(table.get("format"), int) and table["format"] > FORMAT:
-        raise InputError(f"{path} has format {table['format']}.", "Upgrade Litesmith to read it.")
+    documents.check_format(table, FORMAT, path)
     stored = documents.record(table, _File, path, _REMEDY)
 
     def use(name: str, entry: Mapping[str, Any]) -> OpUse:

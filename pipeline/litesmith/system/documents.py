@@ -95,6 +95,13 @@ def convert(
         raise InputError(f"{origin}: {cause}.", remedy) from None
 
 
+def check_format(document: Mapping[str, Any], newest: int, origin: object) -> None:
+    """Refuses a document that a later release has written in a format of its own."""
+    found = document.get("format")
+    if isinstance(found, int) and found > newest:
+        raise InputError(f"{origin} has format {found}.", "Upgrade Litesmith to read it.")
+
+
 def read_data(path: Path, kind: type[T]) -> T:
     """Reads one of the TOML files that ship with the tool."""
     return convert(read_toml(path), kind, path)

@@ -42,10 +42,24 @@ def test_evidence_is_that_of_the_weakest_slice(proofs, summary):
     assert manifest.weakest_slice(Proof(s, None, None, e) for s, e in proofs) == summary
 
 
-def test_a_delegates_options_are_under_its_name_and_format_1s_key_is_always_there():
-    stored = json.loads(STORED.read_text())
-    assert json.loads(manifest.encode(manifest.parse(stored, "stored")))["armnn"] is None
-    stored |= {"delegates": ["armnn"], "armnn": {"backends": ["CpuRef"], "parser": True}}
+@pytest.mark.parametrize(
+    "keys", [{"armnn": None}, {"delegates": ["armnn"], "armnn": {"backends": ["CpuRef"]}}]
+)
+def test_a_delegates_options_are_kept_under_its_name(keys):
+    stored = json.loads(STORED.read_text()) | keys
     parsed = manifest.parse(stored, "stored")
-    assert parsed.delegate_options == {"armnn": stored["armnn"]}
+    assert parsed.delegate_options == {"armnn": keys["armnn"]}
     assert without_new_keys(json.loads(manifest.encode(parsed)), stored) == stored
+
+
+@pytest.mark.parametrize(
+    ("keys", "waived_rules", "minimum_os"),
+    [
+        ({}, ("interposable-symbols",), "glibc 2.17"),
+        ({"standard": 1, "minimum_os": "glibc 2.28"}, (), "glibc 2.28"),
+    ],
+)
+def test_an_upgrade_fills_in_only_what_is_absent_and_lasts(keys, waived_rules, minimum_os):
+    parsed = manifest.parse(json.loads(STORED.read_text()) | keys, "stored")
+    assert (parsed.waived_rules, parsed.minimum_os) == (waived_rules, minimum_os)
+    assert manifest.parse(json.loads(manifest.encode(parsed)), "written again") == parsed

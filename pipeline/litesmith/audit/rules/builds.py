@@ -25,7 +25,7 @@ def check(contents: Contents, policy: Policy) -> Faults:
     for name, binaries in contents.binaries.items():
         promises = [pair for pair in contents.promises(name) if pair[0].target in targets.known()]
         slices = {
-            item: promise.minimum_os or item.minimum_os
+            item: promise.minimum_os
             for built, promise in promises
             for item in targets.named(built.target).slices
         }
