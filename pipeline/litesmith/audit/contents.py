@@ -58,11 +58,10 @@ class Contents:
             promised.append((built, built.companions.get(basename(file.path), core)))
         return promised
 
-    def is_ours(self, name: str, standard: int = 0) -> bool:
-        """Whether a path holds or is listed by a manifest of ours, of at least this standard."""
-        builds = [built for at, built in self.manifests.items() if f"{at}/".startswith(f"{name}/")]
-        builds += (built for built, _ in self.promises(name))
-        return any(built.standard >= standard for built in builds)
+    def builds(self, name: str) -> list[Manifest]:
+        """Our manifests that a path holds, or is listed by."""
+        held = [built for at, built in self.manifests.items() if f"{at}/".startswith(f"{name}/")]
+        return held + [built for built, _ in self.promises(name)]
 
     @cached_property
     def _within(self) -> dict[str, list[str]]:

@@ -35,8 +35,6 @@ def run(options: Namespace) -> int:
     proofs = device.run(_connect(options), wanted)
     printing.show_proofs(proofs)
     runs = [run for proof in proofs for run in proof.runs]
-    if runs and not any(run.latency or run.outcome == "failed" for run in runs):
-        console.status("Nothing was timed: this build's runner cannot do that. Build it again.")
     complaints = manifest.failures(proofs)
     if settings.require_run:
         complaints += prove.not_run(proofs)

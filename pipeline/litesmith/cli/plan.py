@@ -6,7 +6,6 @@ import msgspec
 
 from litesmith import delegates
 from litesmith.cli import flags, request
-from litesmith.core import manifest
 from litesmith.core.plan import Build
 from litesmith.core.settings import Settings
 from litesmith.stages import plan, sources
@@ -53,7 +52,7 @@ def _as_json(item: Build, settings: Settings) -> dict[str, object]:
         "slices": [part.name for part in item.target.slices],
         "folder": item.folder,
         "delegates": item.features.delegate_names(),
-        **manifest.option_keys(item.features.delegate_options()),
+        **delegates.options_by_name(item.features),
         **msgspec.structs.asdict(plan.jobs(item, settings)),
     }
 

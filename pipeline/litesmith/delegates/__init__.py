@@ -2,6 +2,7 @@
 
 from litesmith.core import targets
 from litesmith.core.manifest import Manifest, Proof
+from litesmith.core.plan import Features
 from litesmith.delegates import armnn, coreml, flex, gpu, metal, nnapi
 from litesmith.delegates.protocol import Delegate
 
@@ -22,6 +23,12 @@ def by_name() -> dict[str, Delegate]:
 def of_build(built: Manifest) -> list[Delegate]:
     """The delegates that a build has."""
     return [delegate for delegate in REGISTRY if delegate.name in built.delegates]
+
+
+def options_by_name(features: Features) -> dict[str, object]:
+    """The JSON keys for a build's delegates. One that takes settings is None where it is absent."""
+    absent = {delegate.name: None for delegate in REGISTRY if delegate.settings}
+    return absent | features.delegate_options()
 
 
 def possible_targets(delegate: Delegate) -> list[str]:

@@ -177,7 +177,6 @@ def _describe(build: Build, folder: Path, slices: Slices, builder: Builder) -> M
         kernels="litesmith" if build.features.kernels.use_litesmith_kernels else "stock",
         cpu=build.features.kernels.oldest_cpus,
         newest_cpu=build.features.kernels.newest_cpus,
-        standard=manifest.STANDARD,
         symbols=symbols,
         build_ids={
             name: tuple(item.build_id for item in _symbol_files(slices, name))
@@ -192,7 +191,7 @@ def _describe(build: Build, folder: Path, slices: Slices, builder: Builder) -> M
         },
         made_from=freshness.digests(plan.settings),
         kept_tensors=plan.settings.keep_tensors,
-        delegate_options=build.features.delegate_options(),
+        delegate_options=delegates.options_by_name(build.features),
     )
 
 

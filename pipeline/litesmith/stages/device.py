@@ -65,7 +65,7 @@ def _best_build(folders: Sequence[Path], found: Board) -> tuple[Path, Slice]:
     """The build and slice that suit a device best. Raises if it runs none of them."""
     builds = {folder: manifest.read(folder) for folder in folders}
     slices = [
-        (folder, msgspec.structs.replace(item, minimum_os=built.minimum_os or item.minimum_os))
+        (folder, msgspec.structs.replace(item, minimum_os=built.minimum_os))
         for folder, built in builds.items()
         for item in targets.named(built.target).slices
     ]

@@ -182,7 +182,7 @@ def _info(name: str, builds: Iterable[Manifest]) -> bytes:
 
 def minimum_os(builds: Iterable[Manifest]) -> str:
     """The builds' lowest minimum OS. Only the arm64 simulator needs more: it began with iOS 14."""
-    stated = (b.minimum_os or targets.named(b.target).slices[0].minimum_os for b in builds)
+    stated = (built.minimum_os for built in builds)
     return min(stated, key=lambda text: [*map(int, re.findall(r"\d+", text))])
 
 
