@@ -6,7 +6,6 @@ import ctypes
 import os
 import sys
 from ctypes import POINTER, Structure, c_bool, c_char_p, c_float, c_int, c_size_t, c_void_p
-from typing import Any
 
 # From litesmith/session.h.
 WITHOUT_DEFAULT_DELEGATES, PRESERVE_ALL_TENSORS, NO_CLUSTERING, COMPRESS_ZERO_POINTS = 1, 2, 4, 8
@@ -86,9 +85,11 @@ class TfLiteSmithCustomOp(Structure):
     )
 
 
-_SESSION, _INTS = c_void_p, POINTER(c_int)
+_SESSION, _INTS, _CUSTOM_OPS = c_void_p, POINTER(c_int), POINTER(TfLiteSmithCustomOp)
+_MODEL_AND_OPTIONS = (c_char_p, c_char_p, c_size_t, c_int, c_int)
 _PROTOTYPES: dict[str, tuple[type | None, tuple[type, ...] | None]] = {
-    "TfLiteSmithCreate": (_SESSION, (c_char_p, c_char_p, c_size_t, c_int, c_int)),
+    "TfLiteSmithCreate": (_SESSION, _MODEL_AND_OPTIONS),
+    "TfLiteSmithCreateWithOps": (_SESSION, (*_MODEL_AND_OPTIONS, _CUSTOM_OPS, c_int)),
     "TfLiteSmithDelete": (None, (_SESSION,)),
     "TfLiteSmithTakeError": (c_char_p, (_SESSION,)),
     "TfLiteSmithSubgraphCount": (c_int, (_SESSION,)),
@@ -105,13 +106,6 @@ _PROTOTYPES: dict[str, tuple[type | None, tuple[type, ...] | None]] = {
     "TfLiteSmithInvoke": (c_int, None),  # Checking its arguments would take as long as a small op.
     "TfLiteTensorRealloc": (c_int, (c_size_t, POINTER(TfLiteTensor))),
     "TfLiteTypeGetName": (c_char_p, (c_int,)),
-}
-# A library has these only if it has XNNPACK, or was built by a recent Litesmith.
-_OPTIONAL: dict[str, tuple[type | None, tuple[type, ...] | None]] = {
-    "TfLiteSmithCreateWithOps": (
-        _SESSION,
-        (c_char_p, c_char_p, c_size_t, c_int, c_int, POINTER(TfLiteSmithCustomOp), c_int),
-    ),
     "TfLiteSmithModel": (c_void_p, (_SESSION,)),
     "TfLiteSmithKeepTensor": (c_int, (_SESSION, c_int)),
     "TfLiteSmithSetThreads": (c_int, (_SESSION, c_int)),
@@ -136,15 +130,6 @@ def path_of(stem: str) -> str | None:
     return None
 
 
-def optional(name: str) -> Any:
-    """One of the functions that a library may lack."""
-    function = getattr(library, name, None)
-    if function is None:
-        raise ValueError(f"This runtime has no {name}. Build it again, with XNNPACK.")
-    function.restype, function.argtypes = _OPTIONAL[name]
-    return function
-
-
 def _load() -> ctypes.CDLL:
     path = path_of("tensorflowlite_c")
     if path is None:
@@ -152,8 +137,8 @@ def _load() -> ctypes.CDLL:
     # A CDLL, unlike a PyDLL, releases the GIL for each call.
     loaded = ctypes.CDLL(path)
     for name, (result, arguments) in _PROTOTYPES.items():
-        function = getattr(loaded, name)
-        function.restype, function.argtypes = result, arguments
+        if function := getattr(loaded, name, None):  # Only XNNPACK brings the weight cache's.
+            function.restype, function.argtypes = result, arguments
     return loaded
 
 

@@ -1,4 +1,4 @@
-"""One loaded model. Every call into the runtime is checked here, so that none can crash it."""
+"""One loaded model: its lock, its views, and the exceptions that ai-edge-litert would raise."""
 
 from __future__ import annotations
 
@@ -30,7 +30,6 @@ _IN_USE = (
     "      data access."
 )
 _MAX_INT = 2**31 - 1
-_MAX_XNNPACK_RANK = 6
 _MAX_TENSOR_BYTES = min(sys.maxsize, 2**40)
 
 _invoke = library.TfLiteSmithInvoke
@@ -64,13 +63,13 @@ class _WeightCache:
     handle = None
 
     def __init__(self, model: int, folder: str, threads: int) -> None:
-        self._close = _native.optional("TfLiteSmithWeightCacheClose")
+        self._close = library.TfLiteSmithWeightCacheClose
         with contextlib.suppress(OSError):  # The delegate then works without a cache.
             os.makedirs(folder, exist_ok=True)
         encoded = (
             folder.encode("mbcs", "replace") if sys.platform == "win32" else os.fsencode(folder)
         )
-        self.handle = _native.optional("TfLiteSmithWeightCacheOpen")(model, encoded, threads)
+        self.handle = library.TfLiteSmithWeightCacheOpen(model, encoded, threads)
 
     def __del__(self) -> None:
         if self.handle:
@@ -127,7 +126,7 @@ class Session:
         arguments = (encoded, content, len(content or b""), threads, flags)
         if ops:
             table = (TfLiteSmithCustomOp * len(ops))(*ops)
-            created = _native.optional("TfLiteSmithCreateWithOps")(*arguments, table, len(ops))
+            created = library.TfLiteSmithCreateWithOps(*arguments, table, len(ops))
         else:
             created = library.TfLiteSmithCreate(*arguments)
         self._handle = ctypes.c_void_p(created)
@@ -175,20 +174,21 @@ class Session:
                 raise ValueError(f"keep_tensors has {tensor!r}, which is no tensor of the model.")
             tensor = names.index(tensor.encode())
         self._tensor(0, tensor)  # Refuses an index that is out of range.
-        self._change(_native.optional("TfLiteSmithKeepTensor"), _int(tensor))
+        self._change(library.TfLiteSmithKeepTensor, _int(tensor))
 
     def use_weight_cache(self, folder: str) -> None:
         """Has XNNPACK keep its packed weights in a folder.
 
         As without a cache, the first allocation applies XNNPACK, with the threads set by then.
         """
-        _native.optional("TfLiteSmithWeightCacheOpen")  # A library may lack it.
+        if not hasattr(library, "TfLiteSmithWeightCacheOpen"):
+            raise ValueError("This runtime has no weight cache. Build it with XNNPACK.")
         self._weight_cache_folder = os.path.abspath(folder)
 
     def set_threads(self, threads: int) -> None:
         with self.lock:
             self._most_threads = max(self._most_threads, _int(threads))
-            self._change(_native.optional("TfLiteSmithSetThreads"), _int(threads))
+            self._change(library.TfLiteSmithSetThreads, _int(threads))
             self._threads = _int(threads)
 
     def allocate(self, key: str | None = None) -> None:
@@ -203,11 +203,8 @@ class Session:
         if sizes.ndim != 1:
             raise ValueError(f"Shape should be 1D instead of {sizes.ndim}.")
         # The runtime does not survive an allocation that fails.
-        if sizes.min(initial=0) < 0 or 16 * sizes.prod(dtype=float) > _MAX_TENSOR_BYTES:
+        if 16 * sizes.prod(dtype=float) > _MAX_TENSOR_BYTES:
             raise RuntimeError(f"Cannot resize tensor {index} to {sizes.tolist()}.")
-        # XNNPACK copies a shape into an array of fixed size, without looking.
-        if sizes.size > _MAX_XNNPACK_RANK and sizes.size != self._rank(subgraph, index):
-            raise RuntimeError(f"Cannot resize tensor {index} to {sizes.size} axes.")
         array = (ctypes.c_int * sizes.size)(*sizes.tolist())
         self._change(
             library.TfLiteSmithResize, subgraph, _int(index), array, sizes.size, bool(strict)
@@ -309,21 +306,15 @@ class Session:
         count = self.tensor_count(subgraph)
         if not 0 <= _int(index) < count:
             raise ValueError(f"Invalid tensor index {index} exceeds max tensor index {count}")
-        tensor: TfLiteTensor = library.TfLiteSmithTensor(self._handle, _int(subgraph), _int(index))[
-            0
-        ]
+        found = library.TfLiteSmithTensor(self._handle, _int(subgraph), _int(index))
+        tensor: TfLiteTensor = found[0]
         return tensor
 
     def _apply_weight_cache(self, folder: str) -> None:
-        model = _native.optional("TfLiteSmithModel")(self._handle)
+        model = library.TfLiteSmithModel(self._handle)
         cache = _WeightCache(model, folder, self._threads)
-        self.add_delegate(cache, _native.optional("TfLiteSmithWeightCacheDelegate")(cache.handle))
-        _native.optional("TfLiteSmithWeightCacheSave")(cache.handle)
-
-    def _rank(self, subgraph: int, index: int) -> int:
-        with self.lock:
-            known = 0 <= _int(index) < self.tensor_count(subgraph)
-            return len(_tensors.shape(self._tensor(subgraph, index))) if known else 0
+        self.add_delegate(cache, library.TfLiteSmithWeightCacheDelegate(cache.handle))
+        library.TfLiteSmithWeightCacheSave(cache.handle)
 
     def _remember(self, subgraph: int, index: int, tensor: TfLiteTensor) -> None:
         watched = not subgraph and (index in self.inputs or index in self.outputs)

@@ -7,7 +7,7 @@ import json
 import os
 from typing import Any
 
-from . import _native
+from ._native import library
 
 __all__ = ["check_model", "ops", "version"]
 
@@ -16,12 +16,12 @@ _MOST_TEXT = 1 << 17
 
 def version() -> str:
     """The version of the release that the library was built for."""
-    return str(_native.optional("TfLiteSmithVersion")().decode())
+    return str(library.TfLiteSmithVersion().decode())
 
 
 def ops() -> dict[str, dict[str, Any]]:
     """Each op's `min_version`, `max_version` and `types`, by its name. None is every type."""
-    described = json.loads(_native.optional("TfLiteSmithDescription")())["ops"]
+    described = json.loads(library.TfLiteSmithDescription())["ops"]
     return {**described["builtin"], **described["custom"]}
 
 
@@ -31,5 +31,5 @@ def check_model(model: str | os.PathLike[str] | bytes) -> list[str]:
         with open(model, "rb") as stream:
             model = stream.read()
     reasons = ctypes.create_string_buffer(_MOST_TEXT)
-    _native.optional("TfLiteSmithCheckModel")(model, len(model), reasons, _MOST_TEXT)
+    library.TfLiteSmithCheckModel(model, len(model), reasons, _MOST_TEXT)
     return reasons.value.decode(errors="replace").splitlines()

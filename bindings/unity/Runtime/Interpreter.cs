@@ -62,7 +62,7 @@ namespace TensorFlowLite
         public unsafe void ResizeInputTensor(int inputTensorIndex, int[] inputTensorShape)
         {
             int index = InRange(inputTensorIndex, GetInputTensorCount());
-            fixed (int* shape = CheckedShape(inputTensorShape))
+            fixed (int* shape = inputTensorShape ?? throw new ArgumentNullException(nameof(inputTensorShape)))
             {
                 Status status = Native.TfLiteInterpreterResizeInputTensor(Handle, index, shape, inputTensorShape.Length);
                 errors.Check(status, "The input could not be resized");
@@ -106,12 +106,6 @@ namespace TensorFlowLite
         // The library refuses a bad index too, but an exception can say more than its null.
         internal static int InRange(int index, int count) =>
             index >= 0 && index < count ? index : throw new ArgumentOutOfRangeException(nameof(index), index, $"There are {count}.");
-
-        // XNNPACK would overflow its stack on more axes.
-        internal static int[] CheckedShape(int[] shape) =>
-            shape != null && shape.Length <= 6 && Array.TrueForAll(shape, size => size >= 0)
-                ? shape
-                : throw new ArgumentException("A shape has up to 6 sizes, and none is negative.", nameof(shape));
 
         private Tensor Input(int index) => new Tensor(GetInputTensor(index));
 

@@ -55,7 +55,7 @@ namespace TensorFlowLite
         public unsafe void ResizeSignatureInputTensor(string inputName, int[] inputDims)
         {
             IntPtr name = inputs[Find(InputSignatureNames, inputName)];
-            fixed (int* shape = CheckedShape(inputDims))
+            fixed (int* shape = inputDims ?? throw new ArgumentNullException(nameof(inputDims)))
             {
                 Status status = Native.TfLiteSignatureRunnerResizeInputTensor(Runner, name, shape, inputDims.Length);
                 errors.Check(status, "The input could not be resized");

@@ -70,6 +70,7 @@ public static class Game
             () => new Interpreter(new byte[64]),
             () => interpreter.SetInputTensorData(0, new float[3]),
             () => interpreter.GetOutputTensorInfo(9),
+            () => interpreter.ResizeInputTensor(0, new[] { 1, -8, 8, 1 }),
             () => new SignatureRunner("absent", File.ReadAllBytes(model), null),
             () => new NNAPIDelegate(),
             () => new InterpreterOptions().AddGpuDelegate(),

@@ -100,6 +100,7 @@ def test_mistakes_raise_exceptions_that_say_what_is_wrong(game, package):
         "TensorFlowLiteException: The model could not be read.*[Ff]latbuffer",
         "ArgumentException: The data has 12 bytes",
         "ArgumentOutOfRangeException: There are 1",
+        "TensorFlowLiteException: The input could not be resized.*none is negative",
         "ArgumentException: 'absent' is not among",
         "NotSupportedException: This package was made without the NNAPI delegate",
         "Warning: This package was made without the GPU delegate.*on the CPU",

@@ -205,8 +205,8 @@ def test_wrong_use_raises(ours):
         interpreter.set_tensor(weights, interpreter.get_tensor(weights))
     with pytest.raises(ValueError, match="read-only"):
         interpreter.tensor(weights)()[...] = 0
-    for shape in ([1, -8, 8, 1], [2**30] * 4, [1] * 8):
-        with pytest.raises(RuntimeError, match="Cannot resize"):
+    for shape, message in (([1, -8, 8, 1], "none is negative"), ([2**30] * 4, "Cannot resize")):
+        with pytest.raises(RuntimeError, match=message):
             interpreter.resize_tensor_input(0, shape)
     with pytest.raises(RuntimeError):
         interpreter.resize_tensor_input(weights, [1])
@@ -221,6 +221,13 @@ def test_wrong_use_raises(ours):
         ours.InterpreterWithCustomOps(["register"], model_path=resources.EXAMPLE_MODEL)
     with pytest.warns(UserWarning, match="no reference kernels"):
         allocated(ours, experimental_op_resolver_type=ours.OpResolverType.BUILTIN_REF)
+
+
+def test_more_axes_than_xnnpack_takes_are_refused(ours):
+    interpreter = allocated(ours, graphs.one_op("ABS"))
+    interpreter.resize_tensor_input(0, [1] * 8)
+    with pytest.raises(RuntimeError, match="has 8 axes"):
+        interpreter.allocate_tensors()
 
 
 def test_errors_carry_the_runtimes_message(ours):
