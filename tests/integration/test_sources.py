@@ -1,5 +1,6 @@
 """The ways to get sources, with real git and a small source of our own."""
 
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,7 @@ from litesmith.stages import plan
 from litesmith.system import archive, files, resources
 from litesmith.system.cache import Cache
 from litesmith.system.errors import BuildError, InputError
-from tests.support import origins, sources
+from tests.support import origins, servers, sources
 
 PATCH = b"Why.\n\n--- a/src/a.c\n+++ b/src/a.c\n@@ -1,1 +1,2 @@\n one\n+patched\n"
 
@@ -129,6 +130,19 @@ def test_an_altered_bundle_is_refused(bundle, empty_cache, change, message):
     archive.write_tar_gz(bundle, {name: data for name, data in members.items() if data is not None})
     with pytest.raises(InputError, match=message):
         sources.store(empty_cache, str(bundle)).prepare()
+
+
+def test_a_bundle_is_downloaded_unless_it_is_absent_or_too_large(bundle, empty_cache, monkeypatch):
+    with servers.serving(SimpleHTTPRequestHandler) as server:
+        address = f"http://127.0.0.1:{server.server_port}/{bundle.name}"
+        with pytest.raises(BuildError, match="Could not download the source bundle: 404"):
+            sources.store(empty_cache, f"{address}.absent").prepare()
+        monkeypatch.setattr(bundles, "_MAX_BYTES", bundle.stat().st_size - 1)
+        with pytest.raises(InputError, match="The download is over"):
+            sources.store(empty_cache, address).prepare()
+        monkeypatch.setattr(bundles, "_MAX_BYTES", bundle.stat().st_size)
+        assert sources.store(empty_cache, address).prepare()["small"].origin == "bundle"
+    assert files.walk(empty_cache.area("downloads")) == []
 
 
 def test_a_bundle_without_a_source_is_refused(pin, bundle, empty_cache, monkeypatch):

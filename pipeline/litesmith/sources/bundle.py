@@ -12,11 +12,10 @@ from pathlib import Path
 import msgspec
 
 from litesmith.sources.pins import Pin, SourceFile
-from litesmith.system import archive, console, documents, files
-from litesmith.system.errors import BuildError, InputError
+from litesmith.system import archive, documents, download, files
+from litesmith.system.errors import InputError
 
 _LISTING = "bundle.json"
-_TIMEOUT_SECONDS = 120
 _MAX_BYTES = 256 * 1024**2
 _REMAKE = "Write it again with this version's `litesmith sources --write-bundle FILE`."
 
@@ -71,31 +70,12 @@ class Download:
     def read(self, pins: Sequence[Pin]) -> Iterator[SourceFile]:
         with files.scratch_folder(self.downloads / "bundle") as folder:
             path = folder / "sources.tar.gz"
-            self._save(path)
+            remedy = "Check the address, or use `--sources git`."
+            try:
+                download.save(self.address, path, "the source bundle", _MAX_BYTES, remedy)
+            except download.TooLargeError as error:
+                raise InputError(error.cause, error.remedy) from None
             yield from Bundle(path).read(pins)
-
-    def _save(self, path: Path) -> None:
-        import requests  # Late: few commands need it.
-
-        console.status("Downloading the source bundle")
-        try:
-            with (
-                requests.get(self.address, stream=True, timeout=_TIMEOUT_SECONDS) as reply,
-                path.open("wb") as stream,
-            ):
-                reply.raise_for_status()
-                for chunk in reply.iter_content(1 << 20):
-                    if stream.tell() > _MAX_BYTES:
-                        raise InputError(
-                            f"The download is over {_MAX_BYTES >> 20} MiB, and no bundle is.",
-                            "Check the address.",
-                        )
-                    stream.write(chunk)
-        except requests.RequestException as error:
-            raise BuildError(
-                f"The source bundle could not be downloaded: {error}.",
-                "Check the address, or use `--sources git`.",
-            ) from None
 
 
 def _checksums(members: dict[str, bytes]) -> dict[str, str]:

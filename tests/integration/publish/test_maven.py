@@ -1,8 +1,7 @@
 """A Maven repository that only stores files, as Nexus does. Gitea makes its own listings."""
 
 import hashlib
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from litesmith.publish import retry, upload
 from litesmith.publish.maven.client import MavenClient
 from litesmith.publish.release import Asset, Release
 from litesmith.system.errors import BuildError
+from tests.support import servers
 
 FOLDER = "/litesmith/tensorflow-lite"
 
@@ -41,11 +41,9 @@ class Files(BaseHTTPRequestHandler):
 @pytest.fixture
 def repository(monkeypatch):
     monkeypatch.setattr(retry, "PAUSES", ())
-    with ThreadingHTTPServer(("127.0.0.1", 0), Files) as server:
+    with servers.serving(Files) as server:
         server.files, server.writes_left = {}, 100
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def publish(repository, version):

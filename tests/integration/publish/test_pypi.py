@@ -3,9 +3,8 @@
 import hashlib
 import json
 import re
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from litesmith.publish.pypi import client
 from litesmith.publish.release import Asset
 from litesmith.system import archive
 from litesmith.system.errors import BuildError
+from tests.support import servers
 
 NAME = "acme-1.0-py3-none-any.whl"
 METADATA = b"Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n"
@@ -54,12 +54,10 @@ class Warehouse(BaseHTTPRequestHandler):
 def index(monkeypatch):
     monkeypatch.setenv("TWINE_USERNAME", "__token__")
     monkeypatch.setenv("TWINE_PASSWORD", "a-token")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Warehouse) as server:
+    with servers.serving(Warehouse) as server:
         server.uploads, server.refusals, server.waits = [], [], []
         monkeypatch.setattr(retry, "sleep", server.waits.append)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def publish(index, metadata=METADATA, attests=False):
