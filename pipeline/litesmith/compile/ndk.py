@@ -10,12 +10,10 @@ from pathlib import Path
 from litesmith.compile.toolchain import Sdk
 from litesmith.core import targets
 from litesmith.core.settings import Settings
-from litesmith.system import archive, console, documents, files, resources
+from litesmith.system import archive, documents, download, files, resources
 from litesmith.system.cache import Cache, note_use
 from litesmith.system.documents import Record
 from litesmith.system.errors import BuildError, InputError, MissingToolError
-
-_TIMEOUT_SECONDS = 120
 
 
 class Host(Record, frozen=True):
@@ -98,31 +96,17 @@ def _sdk(pin: Pin, root: Path) -> Sdk:
 
 
 def _download(pin: Pin, repository: str, destination: Path, cache: Cache) -> None:
-    import requests  # Late: it is slow to load, and most builds download nothing.
-
     host = pin.hosts[targets.host_system()]
     address = f"{repository.rstrip('/')}/android-ndk-{pin.release}-{host.name}.zip"
-    digest = hashlib.sha1()
+    remedy = "Try again, or check ndk-mirror."
     with files.scratch_folder(cache.area("downloads") / "ndk") as scratch:
-        try:
-            with (
-                requests.get(address, stream=True, timeout=_TIMEOUT_SECONDS) as reply,
-                (scratch / "ndk.zip").open("wb") as stream,
-                console.progress(f"Downloading NDK {pin.release} (MB)") as progress,
-            ):
-                reply.raise_for_status()
-                for chunk in reply.iter_content(1 << 20):
-                    digest.update(chunk)
-                    stream.write(chunk)
-                    progress(stream.tell() // 10**6, host.size // 10**6)
-                    if stream.tell() > host.size:
-                        break
-        except requests.RequestException as error:
-            raise BuildError(f"Could not download the NDK: {error}", "Try again.") from None
+        download.save(address, scratch / "ndk.zip", f"NDK {pin.release}", host.size, remedy)
+        with (scratch / "ndk.zip").open("rb") as stream:
+            digest = hashlib.file_digest(stream, "sha1")
         if digest.hexdigest() != host.sha1:
             raise BuildError(
                 f"{address} does not have the checksum that Google publishes, and was deleted.",
-                "Try again, or check ndk-mirror.",
+                remedy,
             )
         archive.unpack_trusted_zip(scratch / "ndk.zip", scratch)
         destination.parent.mkdir(exist_ok=True)
