@@ -1,20 +1,20 @@
 """The PEP 517 backend that packs a built runtime as a wheel, for Litesmith and for cibuildwheel.
 
-It reads `project.json` and `runtimes/<target>/`, and uses only the standard library.
+It reads `project.json` and `runtimes/<target>/`, and imports nothing of Litesmith's.
 """
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import json
 import os
 import platform
 import sys
 import sysconfig
-import zipfile
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipInfo
+
+from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
 
 _HERE = Path(__file__).resolve().parent
 _SOURCES = "litesmith_runtime"
@@ -53,6 +53,15 @@ hook-dirs = {module}._pyinstaller:get_hook_dirs
 
 class UnsupportedOperation(Exception):  # noqa: N818
     """What PEP 517 has a backend raise, by this name, when it cannot make an sdist."""
+
+
+class _ReproducibleWheel(WheelFile):  # type: ignore[misc]
+    """Gives each member a fixed date, system and mode. RECORD would have the clock's and host's."""
+
+    def writestr(self, name: str, data: bytes | str) -> None:
+        entry = ZipInfo(name)  # Its date is fixed by default.
+        entry.create_system, entry.external_attr = 3, 0o100644 << 16
+        super().writestr(entry, data, ZIP_DEFLATED)
 
 
 def this_target() -> str:
@@ -103,27 +112,16 @@ def build_wheel(
 
 def write_wheel(folder: str, stem: str, platforms: list[str], files: dict[str, bytes]) -> str:
     """Writes a wheel of these files and its own two, and returns its name."""
-    members, info = dict(files), f"{stem}.dist-info"
     tags = "".join(f"Tag: py3-none-{tag}\n" for tag in platforms)
     is_pure = "true" if platforms == ["any"] else "false"
-    members[f"{info}/WHEEL"] = (
-        f"Wheel-Version: 1.0\nGenerator: litesmith\nRoot-Is-Purelib: {is_pure}\n{tags}".encode()
-    )
-    rows = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in members.items()]
-    members[f"{info}/RECORD"] = "".join([*rows, f"{info}/RECORD,,\n"]).encode()
-
+    about = f"Wheel-Version: 1.0\nGenerator: litesmith\nRoot-Is-Purelib: {is_pure}\n{tags}"
     name = f"{stem}-py3-none-{'.'.join(platforms)}.whl"
-    with zipfile.ZipFile(Path(folder, name), "w") as wheel:
-        for member, data in members.items():
-            entry = zipfile.ZipInfo(member)  # Its date is fixed by default.
-            entry.create_system, entry.external_attr = 3, 0o100644 << 16
-            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED, 9)
+    with _ReproducibleWheel(Path(folder, name), "w") as wheel:
+        for member, data in files.items():
+            wheel.writestr(member, data)
+        wheel.writestr(f"{stem}.dist-info/WHEEL", about)
     return name
 
 
 def build_sdist(sdist_directory: str, config_settings: dict[str, Any] | None = None) -> str:
     raise UnsupportedOperation("The runtime has no sdist. Its source is built by Litesmith.")
-
-
-def _digest(data: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()

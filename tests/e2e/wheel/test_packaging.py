@@ -37,7 +37,9 @@ def passes_the_test_command(python, project):
 def test_the_full_wheel_is_publishable(wheel):
     wheels.assert_publishable(wheel, targets.host().name)
     assert wheels.pip_selects(wheel, wheels.PLATFORMS[targets.host().name][0], "3.14")
-    names = zipfile.ZipFile(wheel).namelist()
+    members = zipfile.ZipFile(wheel).infolist()
+    assert {member.date_time for member in members} == {(1980, 1, 1, 0, 0, 0)}
+    names = [member.filename for member in members]
     assert "litesmith_runtime-0.0.0.dist-info/licenses/NOTICES.txt" in names
     assert not any(name.endswith((".tflite", ".h")) for name in names)
 
