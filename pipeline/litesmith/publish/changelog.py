@@ -13,14 +13,13 @@ from litesmith.system.errors import BuildError
 
 PATH = Path("CHANGELOG.md")
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
-_DATE = re.compile(
-    r"\b(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d{4}"
-    rf"|(?:{_DAY} )?{_MONTH},? (?:{_DAY},? )?\d{{4}})\b"
+_NUMERIC_DATE = re.compile(
+    r"\b(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d{4})\b"
     # With dots it could be a version, unless another follows.
     r"|\b(?:\d{4}\.\d\d\.\d\d|\d\d\.\d\d\.\d{4})\b(?=.*\d\.\d)"
 )
+# A date in words ends with its year, as in "5 May 2024: 1.2.0". No version may come before that.
+_LEADING_DATE = re.compile(r"^(?:(?!\d\.\d).)*?\b(?:19|20)\d\d(?=[ ,:)\]].*\d)")
 _VERSION = re.compile(
     r"(?<![\w.])v?(\d+(?:\.\d+)*"
     r"(?:[ (]+(?:alpha|beta|rc|dev|pre|preview)[ .-]?\d*\b|[\w.+-]*\w)?)"
@@ -68,7 +67,7 @@ def _headings(text: str) -> list[_Heading]:
 
 def _split(title: str) -> tuple[str, Version | None]:
     """The label and the version in a heading's text, if it is that of a release."""
-    title = _DATE.sub(" ", title)
+    title = _LEADING_DATE.sub("", _NUMERIC_DATE.sub(" ", title))
     found = list(_VERSION.finditer(title))
     # A bare number, as in "Studio 2 1.2.0", is a version only if nothing else is.
     match = next((item for item in found if "." in item[1]), found[0] if found else None)

@@ -24,6 +24,8 @@ def section(text, version="1.2.0"):
         "## 2024-01-01 - {}",
         "## 01.02.2024: {}",
         "## January 5th, 2024 ({})",
+        "## 5. März 2024 - Release {}",
+        "## {} May 2024, with 2 fixes",
         "## **{}**",
         "## `{}` ##",
         "{}\n=====",
@@ -66,6 +68,12 @@ def test_what_only_looks_like_its_end(body):
 )
 def test_what_only_looks_like_its_start(before):
     assert section(f"{before}\n\n## 1.2.0\nOurs") == "Ours"
+
+
+@pytest.mark.parametrize("heading", ["## {}", "## Jan. 5, 2024: {}", "## {} (5 May 2024)"])
+@pytest.mark.parametrize("version", ["7", "2024.1"])
+def test_a_version_that_could_be_part_of_a_date(heading, version):
+    assert section(f"{heading.format(version)}\nOurs\n{heading.format(6)}\nOld", version) == "Ours"
 
 
 def test_a_pre_release_is_found_in_any_spelling():
