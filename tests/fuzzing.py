@@ -92,7 +92,7 @@ def fault(runtime, graph):
         has_run = True
         for node in model.nodes():
             got = chain[node.outputs[0].index]
-            exact = arithmetic.of_node(node, chain, got.shape)
+            exact = arithmetic.evaluate(node, chain, got.shape)
             if exact and (mismatch := exact.mismatch(got)):
                 return f"{where}, {node.code.name} {mismatch}"
         if not all(np.isfinite(array).all() for array in chain.values()):

@@ -42,7 +42,7 @@ def suite_on(built, recorded):
     suite = cases.suite(recorded)
     with builds.program(built, recorded) as program:
         result = program.execute(suite)
-        assert (result.code, runner.cut_config(result)) == (0, ""), result.stderr
+        assert (result.code, runner.missing_config_message(result)) == (0, ""), result.stderr
         return program.outputs_digest(suite), runner.nodes_taken_by(runner.XNNPACK_KERNEL, result)
 
 

@@ -42,7 +42,7 @@ def learn(built):
             generator.add("case", node, kind)
             data = generator.content()
             (made,) = reader.parse("case", memoryview(data), pinned).nodes()
-            verdicts[node.op, kernel_types.of_node(made)].add(_is_refused(library, data))
+            verdicts[node.op, kernel_types.describe_types(made)].add(_is_refused(library, data))
     refused = defaultdict(list)
     for (op, types), own in sorted(verdicts.items()):
         if own == {True}:

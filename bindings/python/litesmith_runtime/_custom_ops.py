@@ -40,7 +40,7 @@ class OpResolver:
         self.ops.append(TfLiteSmithCustomOp(name.encode(), registration, min_version, max_version))
 
 
-def registered(registerers: Sequence[Any]) -> list[TfLiteSmithCustomOp]:
+def collect_ops(registerers: Sequence[Any]) -> list[TfLiteSmithCustomOp]:
     """The ops that some registerers add.
 
     One that wants TensorFlow's C++ resolver is passed over, since its ops may have been built in.

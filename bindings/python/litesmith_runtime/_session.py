@@ -164,7 +164,7 @@ class Session:
 
     def add_delegate(self, owner: object, pointer: int) -> None:
         self._delegates.setdefault(id(self), []).append(owner)
-        self._change(library.TfLiteSmithAddDelegate, pointer)
+        self._call_and_drop_views(library.TfLiteSmithAddDelegate, pointer)
 
     def keep(self, tensor: int | str) -> None:
         """Keeps an inner tensor, which is given by its index or its name."""
@@ -174,7 +174,7 @@ class Session:
                 raise ValueError(f"keep_tensors has {tensor!r}, which is no tensor of the model.")
             tensor = names.index(tensor.encode())
         self._tensor(0, tensor)  # Refuses an index that is out of range.
-        self._change(library.TfLiteSmithKeepTensor, _int(tensor))
+        self._call_and_drop_views(library.TfLiteSmithKeepTensor, _int(tensor))
 
     def use_weight_cache(self, folder: str) -> None:
         """Has XNNPACK keep its packed weights in a folder.
@@ -188,7 +188,7 @@ class Session:
     def set_threads(self, threads: int) -> None:
         with self.lock:
             self._most_threads = max(self._most_threads, _int(threads))
-            self._change(library.TfLiteSmithSetThreads, _int(threads))
+            self._call_and_drop_views(library.TfLiteSmithSetThreads, _int(threads))
             self._threads = _int(threads)
 
     def allocate(self, key: str | None = None) -> None:
@@ -196,7 +196,8 @@ class Session:
             if (folder := self._weight_cache_folder) is not None:
                 self._weight_cache_folder = None
                 self._apply_weight_cache(folder)
-            self._change(library.TfLiteSmithAllocate, None if key is None else os.fsencode(key))
+            encoded = None if key is None else os.fsencode(key)
+            self._call_and_drop_views(library.TfLiteSmithAllocate, encoded)
 
     def resize(self, subgraph: int, index: int, shape: object, strict: bool) -> None:
         sizes = np.array(shape, dtype=np.int32)
@@ -206,7 +207,7 @@ class Session:
         if 16 * sizes.prod(dtype=float) > _MAX_TENSOR_BYTES:
             raise RuntimeError(f"Cannot resize tensor {index} to {sizes.tolist()}.")
         array = (ctypes.c_int * sizes.size)(*sizes.tolist())
-        self._change(
+        self._call_and_drop_views(
             library.TfLiteSmithResize, subgraph, _int(index), array, sizes.size, bool(strict)
         )
 
@@ -215,7 +216,7 @@ class Session:
             if library.TfLiteSmithResetVariables(self._handle):
                 raise RuntimeError(self._error())
 
-    def check_unleased(self) -> None:
+    def check_no_leases(self) -> None:
         if self.leases:
             raise RuntimeError(_IN_USE)
 
@@ -225,7 +226,7 @@ class Session:
         lock.acquire()
         try:
             if self.leases:
-                self.check_unleased()
+                self.check_no_leases()
             if result := _invoke(self._handle, subgraph):
                 self.views.clear()
                 if result & _native.FAILED:
@@ -237,16 +238,16 @@ class Session:
         with self.lock:
             tensor = self._tensor(subgraph, index)
             _tensors.write(tensor, index, value)
-            self._remember(subgraph, index, tensor)
+            self._cache_view(subgraph, index, tensor)
 
     def get(self, subgraph: int, index: int) -> Any:
         with self.lock:
             tensor = self._tensor(subgraph, index)
             value = _tensors.read(tensor)
-            self._remember(subgraph, index, tensor)
+            self._cache_view(subgraph, index, tensor)
             return value
 
-    def lend(self, index: int, subgraph: int = 0) -> Array:
+    def lease_view(self, index: int, subgraph: int = 0) -> Array:
         with self.lock:
             tensor = self._tensor(subgraph, index)
             _tensors.view(tensor)  # It must fail before there is a lease for a traceback to hold.
@@ -316,16 +317,16 @@ class Session:
         self.add_delegate(cache, library.TfLiteSmithWeightCacheDelegate(cache.handle))
         library.TfLiteSmithWeightCacheSave(cache.handle)
 
-    def _remember(self, subgraph: int, index: int, tensor: TfLiteTensor) -> None:
+    def _cache_view(self, subgraph: int, index: int, tensor: TfLiteTensor) -> None:
         watched = not subgraph and (index in self.inputs or index in self.outputs)
         stays = tensor.allocation_type not in (_native.READ_ONLY, _native.DYNAMIC)
         if watched and stays and _tensors.is_viewable(tensor) and _tensors.shape(tensor):
             self.views[index] = View(_tensors.view(tensor))
 
-    def _change(self, function: Any, *arguments: object) -> None:
+    def _call_and_drop_views(self, function: Any, *arguments: object) -> None:
         """Calls something that may move tensors."""
         with self.lock:
-            self.check_unleased()
+            self.check_no_leases()
             self.views.clear()
             # The threads start as the first delegate is applied, or when a kernel first needs them.
             if function is not library.TfLiteSmithResize and self._most_threads > 1:

@@ -47,7 +47,7 @@ class InterpreterWrapper:
         return self._session.get(subgraph_index, tensor_index)
 
     def tensor(self, base_object: object, tensor_index: int, subgraph_index: int = 0) -> Array:
-        return self._session.lend(tensor_index, subgraph_index)
+        return self._session.lease_view(tensor_index, subgraph_index)
 
     def ResetVariableTensors(self) -> None:
         self._session.reset_variables()

@@ -173,7 +173,7 @@ class Interpreter:
         }
         self._flags = sum(flag for flag, on in switches.items() if on)
         self._custom_op_registerers = getattr(self, "_custom_op_registerers", [])
-        ops = _custom_ops.registered(self._custom_op_registerers)
+        ops = _custom_ops.collect_ops(self._custom_op_registerers)
         path = os.fsdecode(model_path) if model_path else None
         self._session = Session(path, model_content, num_threads or 1, self._flags, ops)
         self._interpreter = InterpreterWrapper(self._session)
@@ -245,7 +245,7 @@ class Interpreter:
         While that array or a slice of it exists, whatever could move it raises RuntimeError.
         """
         session = self._session
-        return lambda: session.lend(tensor_index)
+        return lambda: session.lease_view(tensor_index)
 
     def resize_tensor_input(
         self, input_index: int, tensor_size: object, strict: bool = False
@@ -326,7 +326,7 @@ class Interpreter:
         return not self._session.leases
 
     def _ensure_safe(self) -> None:
-        self._session.check_unleased()
+        self._session.check_no_leases()
 
     def _native_handle(self) -> int:
         return self._interpreter.interpreter()

@@ -45,7 +45,7 @@ def load(
         sys.exit("The model does not take these inputs.")
     for index, array in enumerate(inputs):
         tensor = _create(library, "TfLiteInterpreterGetInputTensor", interpreter, index)
-        data = tensor_file.raw(array)
+        data = tensor_file.to_bytes(array)
         library.TfLiteTensorRealloc(ctypes.c_size_t(len(data)), tensor)  # Affects only strings.
         failed |= library.TfLiteTensorCopyFromBuffer(tensor, data, ctypes.c_size_t(len(data)))
     if failed or library.TfLiteInterpreterInvoke(interpreter):

@@ -3,7 +3,6 @@
 import importlib.metadata
 import json
 import statistics
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -101,15 +100,15 @@ def measure(
     model: Model, call: Call, contenders: Sequence[Contender], method: Method
 ) -> list[Measurement]:
     """Times a model, and returns a measurement for each contender. The last is the peer."""
-    with _asking(model, call) as ask:
-        contenders = [item for item in contenders if _is_trusted(item, model, ask)]
+    with _module_runner(model, call) as run_module:
+        contenders = [item for item in contenders if _has_valid_outputs(item, model, run_module)]
         runtimes = [contender.runtime for contender in contenders]
         timings = {
-            n: np.array(ask(timing, "latency", *_FILES, n, method.rounds, *runtimes))
+            n: np.array(run_module(timing, "latency", *_FILES, n, method.rounds, *runtimes))
             for n in method.threads
         }
         starts = [
-            [ask(timing, "first", *_FILES, name) for name in runtimes]
+            [run_module(timing, "first", *_FILES, name) for name in runtimes]
             for _ in range(_NEW_PROCESSES)
         ]
     firsts = np.median(starts, axis=0)
@@ -129,8 +128,8 @@ def measure(
 def profile(model: Model, call: Call, library: Contender, method: Method) -> Profile:
     """Times each op of a model on one of our libraries, with the first number of threads."""
     threads = method.threads[0]
-    with _asking(model, call) as ask:
-        answer = ask(profiling, *_FILES, threads, method.rounds, library.runtime)
+    with _module_runner(model, call) as run_module:
+        answer = run_module(profiling, *_FILES, threads, method.rounds, library.runtime)
     ops = msgspec.convert(answer, tuple[OpTime, ...])
     return Profile(PurePath(model.path).name, library.label, threads, ops)
 
@@ -157,28 +156,27 @@ def inputs_for(model: Model, shapes: Mapping[str, tuple[int, ...]]) -> Call:
 
 
 @contextmanager
-def _asking(model: Model, call: Call) -> Iterator[Callable[..., Any]]:
+def _module_runner(model: Model, call: Call) -> Iterator[Callable[..., Any]]:
     """Yields a function that runs a module as a program, beside `_FILES`, and returns its JSON."""
     with files.temporary_folder() as folder:
         (folder / _FILES[0]).write_bytes(model.data)
         tensor_file.write((folder / _FILES[1]), [call])
 
-        def ask(module: ModuleType, *arguments: object) -> Any:
-            command = [sys.executable, "-P", "-m", module.__name__, *map(str, arguments)]
-            result = process.run(command, cwd=folder)
+        def run_module(module: ModuleType, *arguments: object) -> Any:
+            result = process.run_module(module.__name__, *arguments, cwd=folder)
             if result.code:
                 raise BuildError(f"{model.path} could not be timed:\n{result.complaint(2)}")
             return json.loads(result.stdout.splitlines()[-1])
 
-        yield ask
+        yield run_module
 
 
-def _is_trusted(contender: Contender, model: Model, ask: Callable[..., Any]) -> bool:
+def _has_valid_outputs(contender: Contender, model: Model, run_module: Callable[..., Any]) -> bool:
     """Whether a contender's time would mean anything. Ours have been proved, and OpenVINO not."""
     if contender.runtime != timing.OPENVINO:
         return True
     try:
-        mismatch = ask(timing, "check", *_FILES)
+        mismatch = run_module(timing, "check", *_FILES)
     except BuildError:
         mismatch = "It cannot run that model."
     if mismatch:

@@ -34,8 +34,8 @@ def between(old: Manifest, new: Manifest) -> Difference:
         {name: (before[name], after[name]) for name in before if before[name] != after[name]},
         Names(_only_in(new.ops, old.ops), _only_in(old.ops, new.ops)),
         Names(_missing(new.exports, old.exports), _missing(old.exports, new.exports)),
-        _changed(_library_sizes(old), _library_sizes(new)),
-        _changed(_part_sizes(old), _part_sizes(new)),
+        _changed_sizes(_library_sizes(old), _library_sizes(new)),
+        _changed_sizes(_part_sizes(old), _part_sizes(new)),
     )
 
 
@@ -86,7 +86,7 @@ def _part_sizes(built: Manifest) -> Counter[str]:
     return sum(map(Counter, built.sizes.values()), Counter[str]())
 
 
-def _changed(old: Counter[str], new: Counter[str]) -> dict[str, tuple[int, int]]:
+def _changed_sizes(old: Counter[str], new: Counter[str]) -> dict[str, tuple[int, int]]:
     """The sizes that differ, the largest change first."""
     names = sorted({*old, *new}, key=lambda name: (-abs(new[name] - old[name]), name))
     return {name: (old[name], new[name]) for name in names if old[name] != new[name]}

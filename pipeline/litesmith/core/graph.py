@@ -106,7 +106,8 @@ class Model:
                     types = frozenset(t.type for t in (*node.inputs, *node.outputs) if t)
                     yield node.code.name, OpUse(node.code.version, types)
 
-        return OpSet(opset.collect(uses(False)), opset.collect(uses(True)), self.float16_inference)
+        builtin, custom = opset.merge_uses(uses(False)), opset.merge_uses(uses(True))
+        return OpSet(builtin, custom, self.float16_inference)
 
     def unused_codes(self) -> list[OpCode]:
         used = {node.code for node in self.nodes()}

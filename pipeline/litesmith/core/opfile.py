@@ -75,16 +75,16 @@ def read(path: Path, catalog: Catalog) -> OpSet:
 
     def use(name: str, entry: Mapping[str, Any]) -> OpUse:
         parsed = documents.record(entry, _Use, f"{path}: {name}", _REMEDY)
-        types = (_spelt(kind, str.lower, catalog.type_names, path) for kind in parsed.types)
+        types = (_respell(kind, str.lower, catalog.type_names, path) for kind in parsed.types)
         return OpUse(parsed.version, frozenset(types))
 
     return OpSet(
-        builtin=opset.collect(
-            (_spelt(name, str.upper, catalog.op_names, path), use(name, entry))
+        builtin=opset.merge_uses(
+            (_respell(name, str.upper, catalog.op_names, path), use(name, entry))
             for name, entry in stored.builtin.items()
         ),
         # The runtime matches custom ops' names exactly, so they are left as they are.
-        custom=opset.collect((name, use(name, entry)) for name, entry in stored.custom.items()),
+        custom=opset.merge_uses((name, use(name, entry)) for name, entry in stored.custom.items()),
         float16_inference=stored.float16_inference,
     )
 
@@ -110,9 +110,9 @@ def write(path: Path, ops: OpSet, catalog: Catalog) -> None:
     files.write(path, "\n".join(lines) + "\n")
 
 
-def _spelt(name: str, case: Callable[[str], str], known: Mapping[int, str], path: Path) -> str:
+def _respell(name: str, case: Callable[[str], str], known: Mapping[int, str], path: Path) -> str:
     """A name as the catalog spells it, or the number that stands for one it does not have."""
-    spelt = case(name.strip())
-    if spelt not in known.values() and not re.fullmatch(r"(BUILTIN|type)_-?\d+", spelt):
+    canonical = case(name.strip())
+    if canonical not in known.values() and not re.fullmatch(r"(BUILTIN|type)_-?\d+", canonical):
         raise InputError(f"{path}: {name!r} is unknown.", documents.suggest(name, known.values()))
-    return spelt
+    return canonical

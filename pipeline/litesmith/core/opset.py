@@ -103,13 +103,13 @@ def runtime_ops(catalog: Catalog, ops: OpSet | None = None) -> RuntimeOps:
 def merge(opsets: Iterable[OpSet]) -> OpSet:
     parts = list(opsets)
     return OpSet(
-        builtin=collect(item for part in parts for item in part.builtin.items()),
-        custom=collect(item for part in parts for item in part.custom.items()),
+        builtin=merge_uses(item for part in parts for item in part.builtin.items()),
+        custom=merge_uses(item for part in parts for item in part.custom.items()),
         float16_inference=any(part.float16_inference for part in parts),
     )
 
 
-def collect(uses: Iterable[tuple[str, OpUse]]) -> dict[str, OpUse]:
+def merge_uses(uses: Iterable[tuple[str, OpUse]]) -> dict[str, OpUse]:
     """One entry for each op, sorted by name."""
     merged: dict[str, OpUse] = {}
     for name, use in uses:

@@ -34,7 +34,7 @@ def load(path: Path | None, flags: Mapping[str, Any], kinds: Sequence[type[Secti
     kinds = [Settings, ReleaseSettings, *kinds]
     origin, top = _find(path, kinds)
     values = dict(_split(top, (), kinds, origin))
-    _tidy_top(values[Settings], origin)
+    _normalise_top(values[Settings], origin)
     if flags.get("targets") and values[Settings].get("targets"):
         # A job builds one target of the file's, whose other settings may be meant for the rest.
         release = values[ReleaseSettings]
@@ -109,7 +109,7 @@ def _split(
     keys = [key for kind in owners for key in fields(kind)]
     table = documents.known_keys(table, [*keys, *table_names], origin)
     for kind in owners:
-        yield kind, _tidy(table, kind, origin)
+        yield kind, _normalise(table, kind, origin)
     for name in table_names:
         content = documents.convert(table.get(name, {}), Table, origin, table=(*at, name))
         yield from _split(content, (*at, name), kinds, origin)
@@ -123,34 +123,34 @@ def _overrides(kind: type[Section], flags: Mapping[str, Any]) -> Table:
     }
 
 
-def _tidy_top(table: Table, origin: Path) -> None:
-    """Tidies the few top-level settings that are more than plain text or a path."""
+def _normalise_top(table: Table, origin: Path) -> None:
+    """Normalises the few top-level settings that are more than plain text or a path."""
     table.setdefault("out", str(origin.parent / "dist"))
     route = table.get("sources")
     if isinstance(route, str) and not route.lower().startswith(ADDRESSES):
         is_bundle = route.lower() not in SOURCE_ROUTES
-        table["sources"] = _tidy_text(route, origin.parent) if is_bundle else route.lower()
+        table["sources"] = _normalise_text(route, origin.parent) if is_bundle else route.lower()
     ops = table.get("custom-ops")
     if isinstance(ops, dict):
         for name, op in ops.items():
-            ops[name] = _tidy_inner(op, CustomOp, origin)
+            ops[name] = _normalise_inner(op, CustomOp, origin)
     proofs = table.get("proof")
     if isinstance(proofs, dict):  # Written as [proof], where [[proof]] was meant.
         proofs = [proofs]
     if isinstance(proofs, list):
-        table["proof"] = [_tidy_inner(entry, ModelProof, origin) for entry in proofs]
+        table["proof"] = [_normalise_inner(entry, ModelProof, origin) for entry in proofs]
 
 
-def _tidy_inner(value: Any, kind: type[Section], origin: Path) -> Any:
-    """Tidies a table that is the value of a setting. Anything else is left to be refused."""
+def _normalise_inner(value: Any, kind: type[Section], origin: Path) -> Any:
+    """Normalises a table that is the value of a setting. Anything else is left to be refused."""
     if not isinstance(value, dict):
         return value
-    return _tidy(documents.known_keys(value, fields(kind), origin), kind, origin)
+    return _normalise(documents.known_keys(value, fields(kind), origin), kind, origin)
 
 
-def _tidy(table: Table, kind: type[Section], origin: Path) -> Table:
+def _normalise(table: Table, kind: type[Section], origin: Path) -> Table:
     """A section's keys of a table, with one text taken for a list and paths made relative."""
-    tidy = {}
+    normalised = {}
     for key, field in fields(kind).items():
         if key not in table:
             continue
@@ -159,14 +159,14 @@ def _tidy(table: Table, kind: type[Section], origin: Path) -> Table:
             value = [value]
         if isinstance(value, str) and isinstance(field.type, msgspec.inspect.LiteralType):
             value = value.lower()
-        tidy[key] = _tidy_text(value, origin.parent if key in kind.PATHS else None)
-    return tidy
+        normalised[key] = _normalise_text(value, origin.parent if key in kind.PATHS else None)
+    return normalised
 
 
-def _tidy_text(value: Any, folder: Path | None) -> Any:
+def _normalise_text(value: Any, folder: Path | None) -> Any:
     """Strips the spaces around text. With a `folder`, the text is a path from there."""
     if isinstance(value, list):
-        return [_tidy_text(item, folder) for item in value]
+        return [_normalise_text(item, folder) for item in value]
     if not isinstance(value, str):
         return value
     if folder is None:

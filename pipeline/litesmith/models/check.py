@@ -41,7 +41,7 @@ def problems(ops: OpSet, runtime: RuntimeOps) -> Iterator[str]:
             registered = available.get(name)
             if registered is None:
                 if name not in flex:
-                    yield _absent(name, custom, runtime)
+                    yield _missing_op_message(name, custom, runtime)
             elif not registered.min_version <= use.version <= registered.max_version:
                 yield (
                     f"It needs version {use.version} of {name}, and TensorFlow "
@@ -56,7 +56,7 @@ def problems(ops: OpSet, runtime: RuntimeOps) -> Iterator[str]:
                 )
 
 
-def _absent(name: str, custom: bool, runtime: RuntimeOps) -> str:
+def _missing_op_message(name: str, custom: bool, runtime: RuntimeOps) -> str:
     if name == _EDGE_TPU_OP:
         return (
             "It is compiled for the Edge TPU, and runs only with Coral's delegate. "

@@ -25,11 +25,11 @@ def find(root: Table, tensors: Sequence[Sequence[Tensor]]) -> Iterator[str]:
         yield f"its schema version is {version}, and runtimes read only {_SCHEMA_VERSION}"
     for graph, own in zip(root.tables(fields.Model.SUBGRAPHS), tensors, strict=True):
         for table, tensor in zip(graph.tables(fields.SubGraph.TENSORS), own, strict=True):
-            if defect := _of_shape(table, tensor) or _of_quantization(table, tensor):
+            if defect := _shape_defect(table, tensor) or _quantization_defect(table, tensor):
                 yield f"tensor {tensor.name!r} {defect}"
 
 
-def _of_shape(table: Table, tensor: Tensor) -> str:
+def _shape_defect(table: Table, tensor: Tensor) -> str:
     if min(tensor.shape, default=0) < 0:
         return f"has the shape {list(tensor.shape)}, and only shape_signature may have a -1"
     size = tensor.data[1]
@@ -41,7 +41,7 @@ def _of_shape(table: Table, tensor: Tensor) -> str:
     return ""
 
 
-def _of_quantization(table: Table, tensor: Tensor) -> str:
+def _quantization_defect(table: Table, tensor: Tensor) -> str:
     parameters = table.table(fields.Tensor.QUANTIZATION)
     scales = parameters.span(fields.QuantizationParameters.SCALE, 4)[1] if parameters else 0
     if not parameters or not scales:

@@ -52,7 +52,7 @@ class Editor:
         for graph in self.root.tables(fields.Model.SUBGRAPHS):
             yield from graph.tables(fields.SubGraph.OPERATORS)
 
-    def unchanged(self, table: Table) -> int:
+    def offset_of(self, table: Table) -> int:
         """The offset of one of the original's own tables."""
         return -table.start  # The builder counts back from its end, where the original starts.
 

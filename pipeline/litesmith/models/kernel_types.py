@@ -23,7 +23,7 @@ def load() -> Table:
     return documents.read_data(FILE, Table)
 
 
-def of_node(node: Node) -> str:
+def describe_types(node: Node) -> str:
     """The types of a node's tensors as the table has them, each once, in their order."""
     tensors = (tensor for tensor in (*node.inputs, *node.outputs) if tensor)
     names = (
@@ -37,7 +37,7 @@ def problems(model: Model, runtime: RuntimeOps) -> Iterator[str]:
     table = load()
     if runtime.tensorflow != table.tensorflow:
         return
-    uses = ((node.code.name, of_node(node)) for node in model.nodes() if not node.code.custom)
+    uses = ((n.code.name, describe_types(n)) for n in model.nodes() if not n.code.custom)
     for name, types in dict.fromkeys(uses):
         if types in table.refused.get(name, ()):
             yield (

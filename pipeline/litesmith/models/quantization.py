@@ -40,11 +40,11 @@ def _is_fused(node: Node) -> bool:
 
 
 def _subgraph(editor: Editor, table: Table, graph: Subgraph, count: int) -> int:
-    tensors = [editor.unchanged(tensor) for tensor in table.tables(fields.SubGraph.TENSORS)]
+    tensors = [editor.offset_of(tensor) for tensor in table.tables(fields.SubGraph.TENSORS)]
     operators = []
     for index, operator in enumerate(table.tables(fields.SubGraph.OPERATORS)):
         if not _is_fused(graph.nodes[index]):
-            operators.append(editor.unchanged(operator))
+            operators.append(editor.offset_of(operator))
             continue
         indices = editor.integers(range(len(tensors), len(tensors) + count))
         tensors += [_tensor(editor, f"intermediate_{index}_{number}") for number in range(count)]

@@ -32,7 +32,7 @@ def write(model: Model, wirings: Mapping[int, Wiring], out: Path) -> None:
     graphs, inputs = [], {}
     for number, table in enumerate(editor.root.tables(fields.Model.SUBGRAPHS)):
         if number not in wirings:
-            graphs.append(editor.unchanged(table))
+            graphs.append(editor.offset_of(table))
             continue
         copy, inputs[number] = _subgraph(editor, table, wirings[number])
         graphs.append(copy)
@@ -54,14 +54,14 @@ def write(model: Model, wirings: Mapping[int, Wiring], out: Path) -> None:
 def _subgraph(editor: Editor, table: Table, wiring: Wiring) -> tuple[int, list[int]]:
     """Adds a rewired subgraph. Returns its offset, and the numbers of its input tensors."""
     stored = list(table.tables(fields.SubGraph.TENSORS))
-    tensors = [editor.unchanged(tensor) for tensor in stored]
+    tensors = [editor.offset_of(tensor) for tensor in stored]
     originals = list(table.tables(fields.SubGraph.OPERATORS))
     computed = {index for op in originals for index in op.numbers(fields.Operator.OUTPUTS, "i")}
     twins = {}
     for index in wiring.inputs:
         if index in computed:
             twins[index] = len(tensors)
-            tensors.append(_twin(editor, stored[index], wiring.shapes.get(index)))
+            tensors.append(_copy_tensor(editor, stored[index], wiring.shapes.get(index)))
     operators = []
     for number in wiring.nodes:
         read = originals[number].numbers(fields.Operator.INPUTS, "i")
@@ -79,9 +79,9 @@ def _subgraph(editor: Editor, table: Table, wiring: Wiring) -> tuple[int, list[i
     return editor.copy(table, editing.SUBGRAPH, changes), inputs
 
 
-def _twin(editor: Editor, tensor: Table, shape: Sequence[int] | None) -> int:
+def _copy_tensor(editor: Editor, tensor: Table, shape: Sequence[int] | None) -> int:
     if shape is None:
-        return editor.unchanged(tensor)
+        return editor.offset_of(tensor)
     changes: dict[int, int] = {
         fields.Tensor.SHAPE: editor.integers(shape),
         fields.Tensor.SHAPE_SIGNATURE: editor.integers([-1] * len(shape)),

@@ -47,7 +47,7 @@ def section(version: str) -> str:
     headings = _headings(text)
     if start := _heading_for(Version(version), headings):
         later = headings[headings.index(start) + 1 :]
-        body = "\n".join(lines[start.end_line : _end(start, later, lines)]).strip()
+        body = "\n".join(lines[start.end_line : _section_end(start, later, lines)]).strip()
         if re.sub(r"(?s)<!--.*?-->", "", body).strip():
             return body
     raise BuildError(f"{PATH} has nothing for {version}.", f"Add a section `## {version}`.")
@@ -59,13 +59,13 @@ def _headings(text: str) -> list[_Heading]:
     for opening, content in pairwise(tokens):
         if opening.type == "heading_open" and opening.level == 0 and opening.map:
             parts = (c.content for c in content.children or () if c.type in ("text", "code_inline"))
-            label, version = _split("".join(parts).lower())
+            label, version = _parse_title("".join(parts).lower())
             first, end = opening.map
             headings.append(_Heading(int(opening.tag[1:]), first, end, label, version))
     return headings
 
 
-def _split(title: str) -> tuple[str, Version | None]:
+def _parse_title(title: str) -> tuple[str, Version | None]:
     """The label and the version in a heading's text, if it is that of a release."""
     title = _LEADING_DATE.sub("", _NUMERIC_DATE.sub(" ", title))
     found = list(_VERSION.finditer(title))
@@ -97,7 +97,7 @@ def _heading_for(version: Version, headings: list[_Heading]) -> _Heading | None:
     return highest[0] if highest else None
 
 
-def _end(start: _Heading, later: list[_Heading], lines: list[str]) -> int:
+def _section_end(start: _Heading, later: list[_Heading], lines: list[str]) -> int:
     """The line at which a section ends: at the next release, or at a heading of its own rank."""
     # standard-version writes a patch release and its "Bug Fixes" both at the third level.
     has_parts_at_its_level = (

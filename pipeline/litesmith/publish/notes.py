@@ -27,8 +27,8 @@ def text(changes: str, assets: Iterable[Asset], builds: Sequence[Manifest]) -> s
         for asset in assets
     )
     table = "\n".join(["| File | Size | Its library |", "|---|---|---|", *rows])
-    parts = [changes, table, *_conformance(builds), *_accepted(builds), *_unpinned(builds)]
-    return "\n\n".join(parts) + "\n"
+    caveats = [*_conformance(builds), *_accepted_differences(builds), *_unpinned_sources(builds)]
+    return "\n\n".join([changes, table, *caveats]) + "\n"
 
 
 def _conformance(builds: Sequence[Manifest]) -> Iterator[str]:
@@ -48,7 +48,7 @@ def _conformance(builds: Sequence[Manifest]) -> Iterator[str]:
         yield " ".join(sentences)
 
 
-def _accepted(builds: Sequence[Manifest]) -> Iterator[str]:
+def _accepted_differences(builds: Sequence[Manifest]) -> Iterator[str]:
     runs = ((proof, run) for built in builds for proof in built.proofs for run in proof.runs)
     lines = {f"- `{r.model}` on {proof.slice}: {r.accepted}" for proof, r in runs if r.accepted}
     if lines:
@@ -56,7 +56,7 @@ def _accepted(builds: Sequence[Manifest]) -> Iterator[str]:
         yield "\n".join(sorted(lines))
 
 
-def _unpinned(builds: Sequence[Manifest]) -> Iterator[str]:
+def _unpinned_sources(builds: Sequence[Manifest]) -> Iterator[str]:
     lines = {f"- {s.describe()}" for built in builds for s in built.sources if not s.pinned}
     if lines:
         yield "The libraries were built with these sources, which the source bundle does not have:"

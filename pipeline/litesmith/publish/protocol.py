@@ -60,6 +60,6 @@ def check_address(address: str | None) -> None:
         raise ValueError("An address must be https, or http on this machine, with no password")
 
 
-def unset(*variables: str) -> list[str]:
+def missing_variables(*variables: str) -> list[str]:
     """A sentence for each of these environment variables that is not set, or is empty."""
     return [f"{name} is not set." for name in variables if not os.environ.get(name, "").strip()]

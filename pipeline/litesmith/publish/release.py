@@ -47,7 +47,7 @@ def tag_of(version: str) -> str:
     return f"v{version}"
 
 
-def scrubbed(text: str) -> str:
+def redact_secrets(text: str) -> str:
     """A text without the environment's secrets, which servers and tools sometimes repeat."""
     for name, value in os.environ.items():
         if name.endswith(_SECRET_VARIABLES) and value.strip():

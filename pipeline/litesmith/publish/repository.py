@@ -3,7 +3,7 @@
 import re
 
 from litesmith.publish import changelog
-from litesmith.publish.release import scrubbed, tag_of
+from litesmith.publish.release import redact_secrets, tag_of
 from litesmith.system import process
 from litesmith.system.errors import BuildError, InputError
 
@@ -54,6 +54,6 @@ def _git(*arguments: str) -> str:
     if "not a git repository" in result.stderr:
         raise InputError("This folder is not a git checkout.", "Run it in the project's root.")
     if result.code:
-        said = re.sub(r"://[^/@\s]+@", "://***@", scrubbed(result.complaint()))
+        said = re.sub(r"://[^/@\s]+@", "://***@", redact_secrets(result.complaint()))
         raise BuildError(f"git {arguments[0]} failed:\n{said}")
     return result.stdout.strip()

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import requests
 
-from litesmith.publish.release import scrubbed
+from litesmith.publish.release import redact_secrets
 from litesmith.system import console
 from litesmith.system.errors import BuildError
 
@@ -28,9 +28,9 @@ class TransientError(Exception):
         self.wait = wait
 
 
-def refusal(status: int, headers: Mapping[str, str], body: str, remedy: str) -> Exception:
+def error_for_reply(status: int, headers: Mapping[str, str], body: str, remedy: str) -> Exception:
     """The error for a reply that is not a success."""
-    cause = scrubbed(f"HTTP {status}: {' '.join(body.split())}")[:400]
+    cause = redact_secrets(f"HTTP {status}: {' '.join(body.split())}")[:400]
     lower = {name.lower(): value for name, value in headers.items()}
     if status in (403, 429):
         if lower.get("retry-after", "").isdecimal():
@@ -47,10 +47,10 @@ def refusal(status: int, headers: Mapping[str, str], body: str, remedy: str) -> 
     return BuildError(cause, remedy)
 
 
-def check(reply: requests.Response, remedy: str) -> None:
+def raise_for_status(reply: requests.Response, remedy: str) -> None:
     """Raises the error for a reply, unless it is a success."""
     if not reply.ok:
-        raise refusal(reply.status_code, reply.headers, reply.text, remedy)
+        raise error_for_reply(reply.status_code, reply.headers, reply.text, remedy)
 
 
 def with_retries(what: str, step: Callable[[], T]) -> T:
@@ -62,7 +62,7 @@ def with_retries(what: str, step: Callable[[], T]) -> T:
         except BuildError as error:
             raise BuildError(f"Could not {what}. {error.cause}", error.remedy) from None
         except (TransientError, requests.RequestException) as error:
-            cause, pause = scrubbed(str(error)), next(pauses, None)
+            cause, pause = redact_secrets(str(error)), next(pauses, None)
             wait = max(pause or 0, getattr(error, "wait", 0))
             if pause is None or wait > LONGEST_WAIT_SECONDS:
                 raise BuildError(f"Could not {what}. {cause}", _RERUN) from None

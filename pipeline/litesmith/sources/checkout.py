@@ -38,7 +38,7 @@ class Checkout:
         if major != pinned_major or abs(minor - pinned_minor) > MAX_MINOR_VERSIONS_APART:
             raise InputError(
                 f"{self.root} is TensorFlow {found}, too far from the pinned {pinned}.",
-                what_works(pin),
+                checkout_remedy(pin),
             )
 
     def read(self, pins: Sequence[Pin]) -> Iterator[SourceFile]:
@@ -46,7 +46,7 @@ class Checkout:
             yield from read_folder(pin, self.root)
 
 
-def what_works(pin: Pin) -> str:
+def checkout_remedy(pin: Pin) -> str:
     """The remedy for a checkout that cannot be built."""
     version = f", a development commit of {pin.version}" if pin.version else ""
     return (
@@ -70,7 +70,7 @@ def tensorflow_version(root: Path) -> str:
 
 def read_folder(pin: Pin, root: Path) -> Iterator[SourceFile]:
     """Yields the files under `root` that a pin keeps."""
-    keeps = pin.selector()
+    keeps = pin.file_filter()
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = [name for name in subfolders if name != ".git"]
         for path in (Path(folder, name) for name in names):

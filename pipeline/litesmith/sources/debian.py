@@ -81,7 +81,7 @@ class _Download:
 
     def _unpack(self, path: Path, pin: Pin) -> Iterator[SourceFile]:
         prefix = f"{PurePosixPath(self.package.root, pin.debian_folder)}/"
-        keeps = pin.selector()
+        keeps = pin.file_filter()
         for name, content in archive.read_tar(
             xz.read_span(path, *pin.debian_span),
             path.name,

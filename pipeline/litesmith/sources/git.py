@@ -32,7 +32,7 @@ class Git:
                 yield from checkout.read_folder(pin, folder)
 
 
-def whole(pin: Pin, path: Path) -> Path:
+def fetch_whole_tree(pin: Pin, path: Path) -> Path:
     """Every file of the pinned commit, fetched once."""
     if not path.exists():
         with files.replacing_folder(path) as folder:

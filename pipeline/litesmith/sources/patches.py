@@ -29,9 +29,9 @@ def apply(patch: Path, root: Path) -> None:
         name = new.removeprefix("b/") if old == _NO_FILE else old.removeprefix("a/")
         path = root / archive.safe_name(name, title)
         if old == _NO_FILE:
-            text = None if path.exists() else _patched("", hunks)
+            text = None if path.exists() else _apply_hunks("", hunks)
         else:
-            text = _patched(path.read_text(encoding="utf-8"), hunks) if path.is_file() else None
+            text = _apply_hunks(path.read_text(encoding="utf-8"), hunks) if path.is_file() else None
         if text is None:
             raise BuildError(
                 f"{title} does not apply to {name}.",
@@ -43,7 +43,7 @@ def apply(patch: Path, root: Path) -> None:
             files.put(path, text.encode())
 
 
-def _patched(text: str, hunks: str) -> str | None:
+def _apply_hunks(text: str, hunks: str) -> str | None:
     """The text with the hunks applied, or None if one does not fit."""
     lines = text.split("\n")
     _, *parts = _HUNK.split(hunks)

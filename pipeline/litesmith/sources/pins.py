@@ -38,7 +38,7 @@ class Pin(Record, frozen=True):
         digest = files.short_digest(self.repository, self.commit, self.unused_lists, *self.keep)
         return f"{self.name}-{digest}"
 
-    def selector(self) -> Callable[[str], bool]:
+    def file_filter(self) -> Callable[[str], bool]:
         """A function that says whether the pin keeps a file."""
         return pathspec.GitIgnoreSpec.from_lines(self.keep).match_file
 
@@ -49,7 +49,7 @@ class Pin(Record, frozen=True):
             return None
         return set(path.read_text(encoding="utf-8").splitlines())
 
-    def unused(self, content: Mapping[str, bytes]) -> set[str]:
+    def unused_files(self, content: Mapping[str, bytes]) -> set[str]:
         """The files that the source's own CMake lists mark as never shipped."""
         if not self.unused_lists:
             return set()

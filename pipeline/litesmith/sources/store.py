@@ -13,7 +13,7 @@ import msgspec
 
 from litesmith.core.settings import ADDRESSES
 from litesmith.sources import bundle, debian, git, patches
-from litesmith.sources.checkout import Checkout, what_works
+from litesmith.sources.checkout import Checkout, checkout_remedy
 from litesmith.sources.pins import Origin, Pin, Pins, SourceFile
 from litesmith.sources.tree import Tree
 from litesmith.system import console, files, seals
@@ -59,18 +59,18 @@ class SourceStore:
             others = [pin for pin in pins if pin.name not in ready]
             self._fetch_missing(others)
             for pin in others:
-                folder = _pristine(self.cache, pin)
+                folder = _unpatched_folder(self.cache, pin)
                 receipt = msgspec.json.decode((folder / _RECEIPT).read_bytes(), type=_Receipt)
-                patched = _patched(self.cache, pin, receipt, partial(_load, folder))
+                patched = _patched_tree(self.cache, pin, receipt, partial(_load, folder))
                 ready[pin.name] = patched, receipt
-            return {pin.name: _tree(pin, ready, pin in self.pins.source) for pin in pins}
+            return {pin.name: _describe_tree(pin, ready, pin in self.pins.source) for pin in pins}
 
     def write_bundle(self, path: Path, traits: Collection[str] = ()) -> None:
         """Saves the pinned sources, unpatched, as one file."""
         pins = self.pins.needed_for(traits)
         with self.cache.locked():
             self._fetch_missing(pins)
-            contents = ((pin, _load(_pristine(self.cache, pin))) for pin in pins)
+            contents = ((pin, _load(_unpatched_folder(self.cache, pin))) for pin in pins)
             bundle.write(path, ((pin, *item) for pin, own in contents for item in own.items()))
 
     def whole_checkout(self, name: str) -> Path:
@@ -78,11 +78,11 @@ class SourceStore:
         if name in self.overrides.checkouts:
             return self.overrides.checkouts[name]
         pin = next(pin for pin in self.pins.source if pin.name == name)
-        return git.whole(pin, note_use(self.cache.area("bazel")) / pin.commit)
+        return git.fetch_whole_tree(pin, note_use(self.cache.area("bazel")) / pin.commit)
 
     def missing(self, traits: Collection[str] = ()) -> list[Pin]:
         """The pins whose sources have yet to be fetched."""
-        return self._absent(self.pins.needed_for(traits))
+        return self._not_fetched(self.pins.needed_for(traits))
 
     def chosen_route(self) -> str:
         """The route, with `auto` decided for this machine."""
@@ -97,44 +97,44 @@ class SourceStore:
             checkout = Checkout(self.overrides.checkouts[main.name])
             checkout.check(main)
             parts = [pin for pin in pins if pin.commit == main.commit]
-            for pin, content in _by_pin(checkout.read(parts)):
+            for pin, content in _group_by_pin(checkout.read(parts)):
                 receipt = _Receipt(checkout.name, _digest(content))
                 try:
-                    patched = _patched(self.cache, pin, receipt, content.copy)
+                    patched = _patched_tree(self.cache, pin, receipt, content.copy)
                 except BuildError as error:
                     cause = f"{checkout.root} cannot be built: {error.cause}"
-                    raise BuildError(cause, what_works(main)) from None
+                    raise BuildError(cause, checkout_remedy(main)) from None
                 yield pin.name, (patched, receipt)
 
     def _at_chosen_revision(self, pin: Pin) -> Pin:
         revision = self.overrides.revisions.get(pin.name)
         if revision and (commit := git.commit_of(pin, revision)) != pin.commit:
             pin = msgspec.structs.replace(pin, commit=commit, sha256=())
-            if self._absent([pin]):
+            if self._not_fetched([pin]):
                 _fetch(self.cache, [pin], self._origin("git"))
         return pin
 
     def _fetch_missing(self, pins: Sequence[Pin]) -> None:
         for pin in pins:
-            _discard_if_damaged(_pristine(self.cache, pin))
-        wanted = self._absent(pins)
+            _discard_if_damaged(_unpatched_folder(self.cache, pin))
+        wanted = self._not_fetched(pins)
         if not wanted:
             return
         origin, batch = self._origin(self.chosen_route()), wanted
         if isinstance(origin, debian.Apt):
             # While a large package is at hand, take what a later build would download it again for.
             packages = {pin.debian for pin in wanted}
-            batch = [pin for pin in self._absent(self.pins.source) if pin.debian in packages]
+            batch = [pin for pin in self._not_fetched(self.pins.source) if pin.debian in packages]
         try:
             _fetch(self.cache, batch, origin)
         except debian.NotOfferedError as error:
             if self.route != "auto":
                 raise
             console.status(f"{error.cause}\nFetching with git instead.")
-            _fetch(self.cache, self._absent(wanted), self._origin("git"))
+            _fetch(self.cache, self._not_fetched(wanted), self._origin("git"))
 
-    def _absent(self, pins: Sequence[Pin]) -> list[Pin]:
-        return [pin for pin in pins if not _pristine(self.cache, pin).exists()]
+    def _not_fetched(self, pins: Sequence[Pin]) -> list[Pin]:
+        return [pin for pin in pins if not _unpatched_folder(self.cache, pin).exists()]
 
     def _origin(self, route: str) -> Origin:
         if route == "apt":
@@ -151,7 +151,7 @@ class SourceStore:
 
 
 def _fetch(cache: Cache, pins: Sequence[Pin], origin: Origin) -> None:
-    for pin, content in _by_pin(origin.read(pins)):
+    for pin, content in _group_by_pin(origin.read(pins)):
         if listed := pin.listed_files():
             content = {name: content[name] for name in content.keys() & listed}
         receipt = _Receipt(origin.name, _digest(content))
@@ -161,11 +161,11 @@ def _fetch(cache: Cache, pins: Sequence[Pin], origin: Origin) -> None:
                 f"their digest is {receipt.sha256}.",
                 "Get them another way with --sources, or write the bundle again with this version.",
             )
-        with files.replacing_folder(_pristine(cache, pin)) as folder:
+        with files.replacing_folder(_unpatched_folder(cache, pin)) as folder:
             _save(content, folder)
             files.put(folder / _RECEIPT, msgspec.json.encode(receipt))
-        seals.seal(_pristine(cache, pin))
-    if empty := [pin.name for pin in pins if not _pristine(cache, pin).exists()]:
+        seals.seal(_unpatched_folder(cache, pin))
+    if empty := [pin.name for pin in pins if not _unpatched_folder(cache, pin).exists()]:
         raise BuildError(
             f"{origin.name} gave no files for {', '.join(empty)}.",
             "Check those entries of toolchains/sources.toml.",
@@ -185,7 +185,7 @@ def _discard_if_damaged(folder: Path) -> None:
     files.remove_tree(folder)
 
 
-def _patched(cache: Cache, pin: Pin, receipt: _Receipt, content: Callable[[], Files]) -> Path:
+def _patched_tree(cache: Cache, pin: Pin, receipt: _Receipt, content: Callable[[], Files]) -> Path:
     series = patches.for_source(pin.name)
     key = files.short_digest(receipt.sha256, *map(files.sha256, series))
     path = cache.area("sources") / f"{pin.name}-{key}"
@@ -207,7 +207,7 @@ def _apply(pin: Pin, patch: Path, folder: Path) -> None:
         console.status(f"warning: {error.cause} It is left out.")
 
 
-def _tree(pin: Pin, ready: dict[str, tuple[Path, _Receipt]], pinned: bool) -> Tree:
+def _describe_tree(pin: Pin, ready: dict[str, tuple[Path, _Receipt]], pinned: bool) -> Tree:
     path, receipt = ready[pin.name]
     holder, _, licence_file = pin.licence_file.partition("/")
     licences = [ready[holder][0] / licence_file, *(path / name for name in pin.other_licences)]
@@ -240,15 +240,15 @@ def _headers_digest(tree: Path) -> str:
     return note.read_text(encoding="utf-8")
 
 
-def _pristine(cache: Cache, pin: Pin) -> Path:
+def _unpatched_folder(cache: Cache, pin: Pin) -> Path:
     return cache.area("sources") / f"pristine-{pin.key}"
 
 
-def _by_pin(sources: Iterable[SourceFile]) -> Iterator[tuple[Pin, Files]]:
+def _group_by_pin(sources: Iterable[SourceFile]) -> Iterator[tuple[Pin, Files]]:
     for pin, group in itertools.groupby(sources, key=lambda item: item[0]):
         # A checkout made on Windows then gives the same tree, and our patches fit it.
         content = {name: data.replace(b"\r\n", b"\n") for _, name, data in group}
-        yield pin, {name: content[name] for name in content.keys() - pin.unused(content)}
+        yield pin, {name: content[name] for name in content.keys() - pin.unused_files(content)}
 
 
 def _digest(content: Files) -> str:

@@ -36,7 +36,7 @@ _COMPRESSED = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh")
 _UNPACK = "Unpack it yourself, and name the files that matter."
 
 # zipfile raises RuntimeError for encryption and unknown methods, and ValueError for bad offsets.
-DAMAGE = (
+READ_ERRORS = (
     *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, struct.error),
     *(EOFError, OSError, RuntimeError, ValueError),
 )
@@ -48,24 +48,24 @@ def read_tar(
     chunks: Iterable[bytes], origin: str, wanted: Callable[[str], bool] = lambda name: True
 ) -> Iterator[Member]:
     """The regular files of a tar stream, compressed or not, that `wanted` picks."""
-    budget = _Budget(origin)
+    limits = _SizeLimits(origin)
     with _reporting_damage(origin):
-        yield from _tar_members(io.BufferedReader(_Chunks(chunks)), budget, wanted)
+        yield from _tar_members(io.BufferedReader(_Chunks(chunks)), limits, wanted)
 
 
 def walk(path: Path, wanted: Callable[[str], bool] = lambda name: True) -> dict[str, bytes]:
     """The files of a zip or tar archive that `wanted` picks, with those of archives inside it.
 
-    A nested file is named `outer.aar/inner.so`. One budget covers all the levels.
+    A nested file is named `outer.aar/inner.so`. The limits are for all the levels together.
     """
     found: dict[str, bytes] = {}
-    budget = _Budget(str(path))
+    limits = _SizeLimits(str(path))
 
     def visit(stream: IO[bytes], prefix: str, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise InputError(f"{path} nests archives over {MAX_DEPTH} deep.", _UNPACK)
         for name, content in _members(
-            stream, budget, lambda name: wanted(name) or name.lower().endswith(SUFFIXES)
+            stream, limits, lambda name: wanted(name) or name.lower().endswith(SUFFIXES)
         ):
             if wanted(name):
                 found[prefix + name] = content
@@ -112,7 +112,7 @@ def appended_zip_offsets(data: memoryview) -> list[int]:
 def stored_offsets(data: bytes) -> dict[str, int]:
     """Where each uncompressed member of a zip starts. Empty for anything else."""
     offsets = {}
-    with suppress(*DAMAGE), zipfile.ZipFile(io.BytesIO(data)) as packed:
+    with suppress(*READ_ERRORS), zipfile.ZipFile(io.BytesIO(data)) as packed:
         for info in packed.infolist():
             if info.compress_type == zipfile.ZIP_STORED:
                 lengths = _ZIP_LOCAL_HEADER.unpack_from(data, info.header_offset)
@@ -122,7 +122,7 @@ def stored_offsets(data: bytes) -> dict[str, int]:
 
 def member_sizes(end: bytes) -> dict[str, int]:
     """The size of each member of a zip, from the end of its file. Empty for anything else."""
-    with suppress(*DAMAGE), zipfile.ZipFile(io.BytesIO(end)) as packed:
+    with suppress(*READ_ERRORS), zipfile.ZipFile(io.BytesIO(end)) as packed:
         return {info.filename: info.file_size for info in packed.infolist()}
     return {}
 
@@ -190,13 +190,13 @@ def safe_name(name: str, origin: str) -> str:
 
 
 @dataclass
-class _Budget:
+class _SizeLimits:
     origin: str
     members: int = 0
     expanded: int = 0
 
-    def admit(self, name: str, size: int) -> str:
-        """Charges for a member before it is read, and returns its checked name."""
+    def count_member(self, name: str, size: int) -> str:
+        """Counts a member before it is read, and returns its checked name."""
         self.members += 1
         self.expanded += size
         if self.members > MAX_MEMBERS or self.expanded > MAX_EXPANDED_BYTES:
@@ -212,19 +212,21 @@ def _is_zip(start: bytes) -> bool:
     return start[:8].lstrip(b"\0").startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def _members(stream: IO[bytes], budget: _Budget, wanted: Callable[[str], bool]) -> Iterator[Member]:
+def _members(
+    stream: IO[bytes], limits: _SizeLimits, wanted: Callable[[str], bool]
+) -> Iterator[Member]:
     read = _zip_members if _is_zip(stream.read(8)) else _tar_members
     stream.seek(0)
-    with _reporting_damage(budget.origin):
-        yield from read(stream, budget, wanted)
+    with _reporting_damage(limits.origin):
+        yield from read(stream, limits, wanted)
 
 
 def _zip_members(
-    stream: IO[bytes], budget: _Budget, wanted: Callable[[str], bool]
+    stream: IO[bytes], limits: _SizeLimits, wanted: Callable[[str], bool]
 ) -> Iterator[Member]:
     with zipfile.ZipFile(stream) as packed:
-        # All are admitted first, so that a bomb is refused before any of it is expanded.
-        listing = [(budget.admit(i.filename, i.file_size), i) for i in packed.infolist()]
+        # All are counted first, so that a bomb is refused before any of it is expanded.
+        listing = [(limits.count_member(i.filename, i.file_size), i) for i in packed.infolist()]
         for name, info in listing:
             if not info.is_dir() and wanted(name):
                 with packed.open(info) as member:
@@ -232,11 +234,11 @@ def _zip_members(
 
 
 def _tar_members(
-    stream: IO[bytes], budget: _Budget, wanted: Callable[[str], bool]
+    stream: IO[bytes], limits: _SizeLimits, wanted: Callable[[str], bool]
 ) -> Iterator[Member]:
     with tarfile.open(fileobj=stream, mode="r|*") as tar:
         for member in tar:
-            name = budget.admit(member.name, member.size)
+            name = limits.count_member(member.name, member.size)
             if member.isreg() and wanted(name) and (content := tar.extractfile(member)):
                 yield name, _content(content)
 
@@ -252,7 +254,7 @@ def _content(member: IO[bytes]) -> bytes:
 def _reporting_damage(origin: str) -> Iterator[None]:
     try:
         yield
-    except DAMAGE as error:
+    except READ_ERRORS as error:
         raise InputError(f"{origin} is damaged: {error}.", "Get the file again.") from None
 
 

@@ -76,12 +76,12 @@ class Cache:
         A build uses every core, so a second gains nothing by starting.
         """
         lock = self._lock()
-        if not self._take_if_free(lock):
+        if not self._try_acquire(lock):
             console.status(f"Waiting for another Litesmith that is using {self.root}")
             lock.acquire()
         try:
             if lock.lock_counter == 1:  # It can be taken again by whoever holds it.
-                self._sweep()
+                self._remove_leftovers()
                 self._upgrade()
             yield
         finally:
@@ -91,7 +91,7 @@ class Cache:
     def locked_if_free(self) -> Iterator[bool]:
         """Holds the cache's lock if that takes no waiting, and yields whether it does."""
         lock = self._lock()
-        is_free = self._take_if_free(lock)
+        is_free = self._try_acquire(lock)
         try:
             yield is_free
         finally:
@@ -110,14 +110,14 @@ class Cache:
         return filelock.FileLock(self.root / "lock", is_singleton=True)
 
     @staticmethod
-    def _take_if_free(lock: "filelock.BaseFileLock") -> bool:
+    def _try_acquire(lock: "filelock.BaseFileLock") -> bool:
         try:
             lock.acquire(blocking=False)
         except TimeoutError:
             return False
         return True
 
-    def _sweep(self) -> None:
+    def _remove_leftovers(self) -> None:
         """Removes what a killed run left half-written."""
         for name in ("downloads", "sources"):
             for leftover in self.area(name).glob(".*.tmp"):

@@ -26,7 +26,7 @@ class _Command:
     """How the running command reports."""
 
     verbosity: Verbosity = "normal"
-    said: list[str] = field(default_factory=list)
+    messages: list[str] = field(default_factory=list)
     """Its results and errors so far."""
 
 
@@ -40,17 +40,17 @@ def reporting(verbosity: Verbosity, summary_title: str = "") -> Iterator[None]:
     try:
         yield
     finally:
-        said, summary = _running.pop().said, os.environ.get("GITHUB_STEP_SUMMARY")
-        if summary and summary_title and said:
+        messages, summary = _running.pop().messages, os.environ.get("GITHUB_STEP_SUMMARY")
+        if summary and summary_title and messages:
             # Indented, no name in it can be taken for Markdown.
-            lines = (f"    {line}" for text in said for line in text.split("\n"))
+            lines = (f"    {line}" for text in messages for line in text.split("\n"))
             with Path(summary).open("a", encoding="utf-8") as stream:
                 stream.write(_printable("\n".join([f"### {summary_title}\n", *lines, "\n"]), None))
 
 
 def result(text: str = "") -> None:
     """Prints a line to stdout, unless the command is quiet."""
-    _running[-1].said.append(text)
+    _running[-1].messages.append(text)
     if _running[-1].verbosity != "quiet":
         data(text)
 
@@ -78,7 +78,7 @@ def status(text: str) -> None:
 
 def error(cause: str, remedy: str = "") -> None:
     text = f"{cause}\n{remedy}" if remedy else cause
-    _running[-1].said.append(f"error: {text}")
+    _running[-1].messages.append(f"error: {text}")
     if _is_in_actions():
         _workflow_command("error", text)
     else:

@@ -79,7 +79,7 @@ def prune(cache: Cache, *, size: int | None = None, age: float | None = None) ->
     What any running command has used stays, even if the cache is then larger.
     """
     with cache.locked():
-        files.sweep(cache.area("running"))
+        files.remove_abandoned_folders(cache.area("running"))
         started = min(_start_times(cache), default=float("inf"))
         found = sorted(entries(cache), key=lambda entry: entry.last_used)
         before = left = sum(entry.size for entry in found)

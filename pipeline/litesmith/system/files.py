@@ -78,7 +78,7 @@ def scratch_folder(beside: Path, mode: int = 0o777) -> Iterator[Path]:
     import filelock  # Late, because it loads asyncio and most commands never lock.
 
     folder = _temporary_name(beside)
-    sweep(folder.parent)
+    remove_abandoned_folders(folder.parent)
     lock = folder.with_suffix(_LOCK_SUFFIX)
     try:
         with filelock.FileLock(lock):
@@ -88,7 +88,7 @@ def scratch_folder(beside: Path, mode: int = 0o777) -> Iterator[Path]:
             finally:
                 remove_tree(folder)
     finally:
-        with suppress(OSError):  # On Windows, another run's sweep may have it open.
+        with suppress(OSError):  # On Windows, another run may have it open.
             lock.unlink()
 
 
@@ -97,7 +97,7 @@ def temporary_folder() -> AbstractContextManager[Path]:
     return scratch_folder(Path(tempfile.gettempdir(), "litesmith"), 0o700)
 
 
-def sweep(parent: Path) -> None:
+def remove_abandoned_folders(parent: Path) -> None:
     """Removes the scratch folders that killed runs have left in a folder."""
     import filelock
 

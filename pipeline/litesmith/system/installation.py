@@ -18,14 +18,14 @@ def pinned_address() -> str | None:
     origin = json.loads(recorded or "{}")
     address = origin.get("url", "")
     if address.startswith("file:"):
-        return _of_clone(Path(url2pathname(urlsplit(address).path)), origin)
+        return _address_of_clone(Path(url2pathname(urlsplit(address).path)), origin)
     if "vcs_info" in origin:
         return _git_address(address, origin["vcs_info"]["commit_id"])
     digest = origin.get("archive_info", {}).get("hashes", {}).get("sha256")
     return f"{address}#sha256={digest}" if digest else None
 
 
-def _of_clone(folder: Path, origin: dict[str, dict[str, str]]) -> str | None:
+def _address_of_clone(folder: Path, origin: dict[str, dict[str, str]]) -> str | None:
     if not (folder / ".git").exists() or not shutil.which("git"):
         return None
     remote, head = (

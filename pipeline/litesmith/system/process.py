@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from litesmith.system import console
 from litesmith.system.errors import BuildError, MissingToolError
@@ -97,6 +97,12 @@ def run(
     except subprocess.TimeoutExpired:
         raise TimedOutError(f"{command[0]} was stopped after {timeout:.0f} s.") from None
     return Result(done.returncode, done.stdout or "", done.stderr)
+
+
+def run_module(name: str, *arguments: object, **options: Any) -> Result:
+    """Runs a Python module in a process of its own. `options` are those of `run`."""
+    # With -P, no file in the current folder can take the place of a module.
+    return run([sys.executable, "-P", "-m", name, *map(str, arguments)], **options)
 
 
 def stream(

@@ -16,23 +16,23 @@ def seal(folder: Path) -> None:
     for parent, _, names in os.walk(folder):
         prefix = Path(parent).relative_to(folder).as_posix()
         sums |= {f"{prefix}/{name}": _checksum(f"{parent}/{name}") for name in names}
-    files.write(_note(folder), msgspec.json.encode(sums))
+    files.write(_checksums_file(folder), msgspec.json.encode(sums))
 
 
 def is_sealed(folder: Path) -> bool:
-    return _note(folder).exists()
+    return _checksums_file(folder).exists()
 
 
 def is_intact(folder: Path) -> bool:
     """Whether a folder still has all that it was sealed with. Asking counts as using it."""
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        sums = msgspec.json.decode(_note(folder).read_bytes(), type=dict[str, int])
-        os.utime(_note(folder))
+        sums = msgspec.json.decode(_checksums_file(folder).read_bytes(), type=dict[str, int])
+        os.utime(_checksums_file(folder))
         return folder.is_dir() and all(_checksum(f"{folder}/{n}") == s for n, s in sums.items())
     return False
 
 
-def _note(folder: Path) -> Path:
+def _checksums_file(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.sums")
 
 

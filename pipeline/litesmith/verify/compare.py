@@ -42,7 +42,7 @@ class Verdict:
 
 
 @dataclass
-class Largest:
+class MaxDifference:
     """The largest differences among some outputs that agree."""
 
     steps: float = 0
@@ -71,11 +71,11 @@ class Expected:
     array: Array
     bound: Bound
 
-    def mismatch(self, got: Array, largest: Largest | None = None) -> str:
+    def mismatch(self, got: Array, largest: MaxDifference | None = None) -> str:
         """How an output is wrong, as the end of a sentence. If it is not, `largest` notes it."""
         wanted = self.array
         if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
-            return f"is {kind_of(got)}, not {kind_of(wanted)}"
+            return f"is {describe_type(got)}, not {describe_type(wanted)}"
         difference, limit = _difference(got, wanted) / self._scale(), self._limit()
         if not difference <= limit:
             return f"is off by {difference:.3g}, and {limit:g} is allowed"
@@ -115,11 +115,11 @@ def compare(
         (c.signature, {*c.tensors}) for c in expected
     ]:
         return Verdict(False, "the outputs have other names than the reference's")
-    largest = Largest()
+    largest = MaxDifference()
     for ours, theirs in zip(actual, expected, strict=True):
         for name, wanted in theirs.tensors.items():
             got = ours.tensors[name]
-            if name in shape_only and kind_of(got) == kind_of(wanted):
+            if name in shape_only and describe_type(got) == describe_type(wanted):
                 continue
             if mismatch := Expected(wanted, bound).mismatch(got, largest):
                 signature = f" of {ours.signature!r}" if ours.signature else ""
@@ -159,7 +159,7 @@ def can_fail(runs: Sequence[Sequence[Expected]], *, has_inputs: bool = True) -> 
     )
 
 
-def kind_of(array: Array) -> str:
+def describe_type(array: Array) -> str:
     """An array's type and shape, for a message."""
     return f"{array.dtype}{list(array.shape)}"
 

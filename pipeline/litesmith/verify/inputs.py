@@ -56,7 +56,7 @@ def usual_styles(model: Model) -> Sequence[Style]:
 
 def further_styles(model: Model) -> Sequence[Style]:
     """Styles to try when the usual ones leave some ops' outputs flat."""
-    words = _own_words(model) or _WORDS
+    words = _strings_in_constants(model) or _WORDS
     return (
         Style(patches=2, floats=(0, 1), share_of_steps=0.1, indices=4, words=words),
         Style(patches=12, floats=(0, 255), share_of_steps=0.4, indices=10, words=words),
@@ -78,7 +78,7 @@ def entry_outputs(model: Model) -> EntryPoints:
     return {signature.key: signature.outputs for signature in model.signatures}
 
 
-def seeded(model: Model, *, main_graph: bool = False) -> list[Call]:
+def seeded_calls(model: Model, *, main_graph: bool = False) -> list[Call]:
     """Makes the same calls each time: two for each entry point, in the model's own shapes."""
     return calls(entry_points(model, main_graph=main_graph))
 
@@ -93,7 +93,7 @@ def calls(entries: EntryPoints, styles: Sequence[Style] = _USUAL, seed: int = 0)
     ]
 
 
-def _own_words(model: Model) -> tuple[bytes, ...]:
+def _strings_in_constants(model: Model) -> tuple[bytes, ...]:
     """Some of the strings among a model's constants, such as the keys of its tables."""
     words: list[bytes] = []
     for tensor in (t for node in model.nodes() for t in node.inputs if t and t.type == "string"):
@@ -109,13 +109,13 @@ def _values(tensor: Tensor, style: Style, random: np.random.Generator) -> Array:
     if math.prod(tensor.shape) > MAX_ELEMENTS:
         raise UnsupportedError(f"input {tensor.name!r} has over {MAX_ELEMENTS:,} elements")
     coarse = tuple(min(size, style.patches or size) for size in tensor.shape)
-    values = np.asarray(_draw(tensor, coarse, style, random))
+    values = np.asarray(_random_values(tensor, coarse, style, random))
     for axis, size in enumerate(tensor.shape):
         values = values.take(np.arange(size) * coarse[axis] // max(size, 1), axis)
     return values
 
 
-def _draw(
+def _random_values(
     tensor: Tensor, shape: tuple[int, ...], style: Style, random: np.random.Generator
 ) -> Array:
     if tensor.type == "string":

@@ -65,7 +65,7 @@ def prove(request: ProofRequest) -> list[Proof]:
     for launcher in launchers:
         proof = earlier.get(launcher.cpu)
         if proof is None:
-            runs = tuple(_runs(request, stored, launcher))
+            runs = tuple(_run_cases(request, stored, launcher))
             proof = Proof(name, delegate, launcher.cpu, launcher.evidence, runs=runs)
             if suite:
                 proof = _with_conformance(proof, request, suite, launcher)
@@ -83,7 +83,7 @@ def _has_compared(proof: Proof) -> bool:
     return bool(proof.checks)
 
 
-def _runs(request: ProofRequest, stored: Sequence[Case], launcher: Launcher) -> Iterator[Run]:
+def _run_cases(request: ProofRequest, stored: Sequence[Case], launcher: Launcher) -> Iterator[Run]:
     """Runs each case on the C library, and then on any other that has the C API too."""
     target = request.target
     # Shapes and threads are handled by the same code on every CPU, and emulated ones are slow.
@@ -96,14 +96,16 @@ def _runs(request: ProofRequest, stored: Sequence[Case], launcher: Launcher) -> 
         with runner.of_build(request.folder, target, launcher, [library]) as idle:
             for case in stored:
                 with idle.showing_progress(case) as program:
-                    run = _repeated(case, program, agreed.get(case.number))
+                    run = _reuse_identical_run(case, program, agreed.get(case.number))
                     run = run or run_case(case, program, request, thoroughly=is_first)
                 if run.outcome == "agrees" and launcher.evidence == "emulated":
                     agreed[case.number] = program.outputs_digest(case), run
                 yield msgspec.structs.replace(run, model=run.model + label)
 
 
-def _repeated(case: Case, program: Runner, earlier: tuple[str, Run] | None) -> Run | None:
+def _reuse_identical_run(
+    case: Case, program: Runner, earlier: tuple[str, Run] | None
+) -> Run | None:
     """An earlier library's run, if this one gives the very same outputs.
 
     The two are linked from the same objects, so an emulator is spared their ops a second time.
@@ -124,7 +126,7 @@ def _with_conformance(
     proof: Proof, request: ProofRequest, suite: Case, launcher: Launcher
 ) -> Proof:
     """A proof with the result of the conformance suite, and the family of kernels that ran it."""
-    check, family = _conformance(request, suite, launcher)
+    check, family = _run_conformance(request, suite, launcher)
     return msgspec.structs.replace(proof, checks=(check,), kernel_families=family)
 
 
@@ -139,7 +141,7 @@ def _with_other_families(
     for family in cpus.families(request.target):
         if family.name in left and family.emulated:
             launcher = launch.under_qemu(request.target, family.emulated)
-            check, chosen = _conformance(request, suite, launcher)
+            check, chosen = _run_conformance(request, suite, launcher)
             ran += chosen
             if not check.passed:
                 failures.append(f"on {launcher.cpu}, {check.detail}")
@@ -153,7 +155,7 @@ def _with_other_families(
     )
 
 
-def _conformance(
+def _run_conformance(
     request: ProofRequest, suite: Case, launcher: Launcher
 ) -> tuple[Check, tuple[str, ...]]:
     """Runs the suite. Also returns which of the library's families of kernels the CPU got."""
@@ -196,7 +198,7 @@ def run_case(
     counts = _THREAD_COUNTS[program.launcher.evidence] if thoroughly else ()
     judgement = Judge(program, case, request.catalog, bounds, thread_counts=counts).judgement()
     if judgement.outcome == "agrees" and case.kept:
-        judgement = kept_tensors.judged(case, program, request.catalog, judgement)
+        judgement = kept_tensors.judge(case, program, request.catalog, judgement)
     if judgement.outcome != "agrees" or not (thoroughly and case.has_resized_calls):
         return run(judgement)
     resized = program.execute(case.resized())
@@ -223,7 +225,7 @@ def _xnnpack_shortfall(case: Case, result: Result, delegated: int) -> str:
 
     It may decline a few nodes that the reference's newer version takes.
     """
-    if cut := runner.cut_config(result):
+    if cut := runner.missing_config_message(result):
         return cut
     log = result.stderr or result.stdout  # Before Android 7, adb has only one stream.
     if case.expects_xnnpack and not delegated and (_CREATED not in log or "fail" in log):

@@ -43,8 +43,7 @@ def run(
     It does so `runs` times, each on a new interpreter, which shows whether they are random.
     """
     arguments = (model, inputs, outputs, int(xnnpack), custom_ops or "", runs, threads)
-    command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
-    return process.run(command, timeout=TIMEOUT_SECONDS)
+    return process.run_module(__name__, *arguments, timeout=TIMEOUT_SECONDS)
 
 
 def is_random(result: process.Result) -> bool:
@@ -79,11 +78,11 @@ def load(model: Path, xnnpack: bool, custom_ops: str, threads: int = 1) -> Any:
     return interpreter
 
 
-def answer(interpreter: Any, call: Call) -> Call:
+def run_call(interpreter: Any, call: Call) -> Call:
     """Resizes the inputs to a call's shapes, and runs it. One marked as refused is not tried."""
     if call.refused:
         return Call(call.signature, {}, refused=True)
-    tensors = {name: _settable(array) for name, array in call.tensors.items()}
+    tensors = {name: _as_input(array) for name, array in call.tensors.items()}
     if call.signature:
         return Call(call.signature, interpreter.get_signature_runner(call.signature)(**tensors))
     indices = (details["index"] for details in interpreter.get_input_details())
@@ -98,7 +97,7 @@ def answer(interpreter: Any, call: Call) -> Call:
     return Call("", {str(at): np.asarray(interpreter.get_tensor(d["index"])) for at, d in outputs})
 
 
-def _settable(array: Array) -> Array:
+def _as_input(array: Array) -> Array:
     """Of a lone string, the reference takes the array's own bytes, which must not be a pointer."""
     if array.dtype.kind == "O" and not array.ndim:
         return np.ndarray((), f"S{len(array.item())}", array.item())
@@ -130,7 +129,7 @@ def _main(
     written = set()
     for _ in range(int(runs)):
         interpreter = load(Path(model), xnnpack == "1", custom_ops, int(threads))
-        tensor_file.write(Path(outputs), [answer(interpreter, call) for call in calls])
+        tensor_file.write(Path(outputs), [run_call(interpreter, call) for call in calls])
         written.add(files.sha256(Path(outputs)))
     nodes = interpreter._get_ops_details()
     if delegates := [node for node in nodes if node["op_name"] == "DELEGATE"]:

@@ -100,7 +100,7 @@ class Runner:
         """A digest of those answers."""
         return files.sha256(self.program.with_name(case.file("outputs")))
 
-    def stored(self, case: Case, kind: str) -> list[Call]:
+    def read_calls(self, case: Case, kind: str) -> list[Call]:
         """The calls in one of a case's files."""
         return tensor_file.read(self.cases_folder / case.file(kind))
 
@@ -108,7 +108,7 @@ class Runner:
         """What the runner said as it failed, after the inputs that it was running on."""
         lines = []
         if started := _CALL.findall(result.stdout):
-            call = self.stored(case, "inputs")[int(started[-1]) - 1]
+            call = self.read_calls(case, "inputs")[int(started[-1]) - 1]
             remark = ", which the reference refuses" if call.refused and case.is_resized else ""
             lines.append(f"with the inputs {call.describe()}{remark}:")
         if case.note:
@@ -185,7 +185,7 @@ def kernel_families(result: Result) -> list[str]:
     return _FAMILY.findall(result.stdout)
 
 
-def cut_config(result: Result) -> str:
+def missing_config_message(result: Result) -> str:
     """What the library said if it missed something that tailoring has cut."""
     found = _CUT_CONFIG.search(result.stderr + result.stdout)  # An old adb has only one stream.
     return found[0] if found else ""

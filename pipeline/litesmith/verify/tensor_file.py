@@ -65,7 +65,7 @@ def write(path: Path, calls: Sequence[Call]) -> None:
         parts += [_blob(call.signature.encode()), struct.pack("<I", count)]
         for name, array in call.tensors.items():
             is_text = array.dtype.kind in "OS"
-            data = memoryview(raw(array)) if is_text else np.ravel(array).view(np.uint8).data
+            data = memoryview(to_bytes(array)) if is_text else np.ravel(array).view(np.uint8).data
             parts += [
                 _blob(name.encode()),
                 _blob(b"string" if is_text else array.dtype.name.encode()),
@@ -104,7 +104,7 @@ def _read(stream: BinaryIO) -> list[Call]:
     return [call() for _ in range(count())]
 
 
-def raw(array: Array) -> bytes:
+def to_bytes(array: Array) -> bytes:
     """An array as the runtime keeps it."""
     return _pack_strings(array.ravel().tolist()) if array.dtype.kind in "OS" else array.tobytes()
 

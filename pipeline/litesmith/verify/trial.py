@@ -56,7 +56,7 @@ def on_reference(models: Sequence[Model]) -> Iterator[Trial]:
                 (folder / f"{number}.tflite").write_bytes(model.data)
             except inputs.UnsupportedError as error:
                 unsupported[number] = f"no inputs can be made: {error}"
-        answers = _answers(folder, [n for n in range(len(models)) if n not in unsupported])
+        answers = _run_on_reference(folder, [n for n in range(len(models)) if n not in unsupported])
         for number, model in enumerate(models):
             if number in unsupported:
                 yield Trial(runtime, unsupported[number])
@@ -67,13 +67,13 @@ def on_reference(models: Sequence[Model]) -> Iterator[Trial]:
             yield Trial(runtime, failure, is_certain)
 
 
-def _answers(folder: Path, numbers: Sequence[int]) -> Iterator[tuple[str, bool]]:
+def _run_on_reference(folder: Path, numbers: Sequence[int]) -> Iterator[tuple[str, bool]]:
     """For each of the models in a folder, how it failed and whether it had loaded."""
     while numbers:
         listing = folder / "numbers.json"
         listing.write_bytes(msgspec.json.encode(numbers))
-        command = [sys.executable, "-P", "-m", __name__, str(listing)]
-        result = process.run(command, timeout=reference.TIMEOUT_SECONDS * len(numbers))
+        timeout = reference.TIMEOUT_SECONDS * len(numbers)
+        result = process.run_module(__name__, listing, timeout=timeout)
         lines = [line for line in result.stdout.splitlines() if line.startswith('["')]
         yield from (msgspec.json.decode(line, type=tuple[str, bool]) for line in lines)
         if len(lines) < len(numbers):
@@ -102,7 +102,7 @@ def _try_on_reference(model: Path) -> tuple[str, bool]:
             interpreter = reference.load(model, xnnpack, "")
             has_loaded = True
             for call in tensor_file.read(model.with_suffix(".inputs")):
-                reference.answer(interpreter, call)
+                reference.run_call(interpreter, call)
         except (ValueError, RuntimeError) as error:
             failure = " ".join(str(error).split())[:300] or "it failed"
         else:

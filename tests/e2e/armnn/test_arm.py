@@ -125,7 +125,7 @@ def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, n
     changed.model = model
     changed.save(built / "proof/1.tflite")
     # The model in the folder stands for a faulty library here, so arithmetic must not read it.
-    monkeypatch.setattr(Arithmetic, "of_node", lambda *_: None)
+    monkeypatch.setattr(Arithmetic, "evaluate", lambda *_: None)
 
     def assert_each_run_fails_with(words):
         assert cli("verify").code == 1

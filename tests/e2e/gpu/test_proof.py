@@ -96,7 +96,7 @@ def test_our_own_release_is_a_full_runtime_that_runs_on_the_gpu(target, program,
 
 def test_wrong_weights_fail_even_at_half_precision(built, cli, monkeypatch):
     # The model in the folder stands for a faulty library here, so arithmetic must not read it.
-    monkeypatch.setattr(Arithmetic, "of_node", lambda *_: None)
+    monkeypatch.setattr(Arithmetic, "evaluate", lambda *_: None)
     folder = builds.copy(built, Path("dist"))
     model = bytearray((folder / "proof" / "1.tflite").read_bytes())
     model[100_000:120_000] = bytes(20_000)

@@ -82,7 +82,7 @@ def test_many_calls_are_taken_a_few_at_a_time(deep):
     (model,) = locate.load([deep / "1.tflite"], catalog.pinned())
     whole = pieces.Pieces(model)
     started = whole.start_trace(tensor_file.read(deep / "1.inputs") * 3)
-    assert [len(batch) for batch in whole.batches(started)] == [2, 2, 2]
+    assert [len(batch) for batch in whole.split_calls(started)] == [2, 2, 2]
 
 
 def test_a_fault_in_a_late_segment_is_named(cli, monkeypatch):

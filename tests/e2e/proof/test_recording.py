@@ -60,7 +60,7 @@ def test_an_accepted_difference_is_shown_and_never_agrees(cli, monkeypatch):
         return result
 
     monkeypatch.setattr(reference, "run", skewed)
-    monkeypatch.setattr(Arithmetic, "of_node", lambda *_: None)  # It would side with the library.
+    monkeypatch.setattr(Arithmetic, "evaluate", lambda *_: None)  # It would side with the library.
     assert "accept-difference" in cli("build", "--model", EXAMPLE).err
     Path("litesmith.toml").write_text(
         '[[proof]]\nmodel = "digits.tflite"\naccept-difference = "Seen."'
@@ -107,7 +107,7 @@ def test_the_reference_is_given_a_lone_string_whole(word):
     inputs = [graph.constant([2], "int32"), graph.input((), "string")]
     graph.op("FILL", inputs, graph.output((2,), "string"))
     interpreter = reference.load(graph.save(Path("m.tflite")), False, "")
-    answer = reference.answer(interpreter, tensor_file.Call("", {"0": np.array(word, object)}))
+    answer = reference.run_call(interpreter, tensor_file.Call("", {"0": np.array(word, object)}))
     assert answer.tensors["0"].tolist() == [word, word]
 
 

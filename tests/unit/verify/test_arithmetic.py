@@ -18,7 +18,7 @@ def exact(graph, *inputs):
     model = reader.parse("m", memoryview(graph.bytes()), catalog.pinned())
     node = [*model.nodes()][-1]
     given = dict(zip(graph.graph.inputs, inputs, strict=True))
-    return Arithmetic(model).of_node(node, given, node.outputs[0].shape)
+    return Arithmetic(model).evaluate(node, given, node.outputs[0].shape)
 
 
 def test_it_defines_every_op_of_the_random_graphs_and_would_reject_a_wrong_number():
@@ -28,8 +28,8 @@ def test_it_defines_every_op_of_the_random_graphs_and_would_reject_a_wrong_numbe
         model = reader.parse("m", memoryview(graph.bytes()), catalog.pinned())
         arithmetic, arrays = Arithmetic(model), dict(graph.given)
         for node in model.nodes():
-            result = arithmetic.of_node(node, arrays, node.outputs[0].shape)
-            right = arrays[node.outputs[0].index] = result.stored()
+            result = arithmetic.evaluate(node, arrays, node.outputs[0].shape)
+            right = arrays[node.outputs[0].index] = result.to_output_type()
             assert result.mismatch(right) == ""
             judged += 1
             rejected += bool(result.mismatch(right + 4))
@@ -39,8 +39,8 @@ def test_it_defines_every_op_of_the_random_graphs_and_would_reject_a_wrong_numbe
 def test_a_float_sum_may_lose_only_what_rounding_explains():
     x = np.ones((3, 32), "float32")
     result = exact(graphs.dense(), x)
-    assert result.mismatch(result.stored() + np.float32(1e-5)) == ""
-    assert "where arithmetic gives" in result.mismatch(result.stored() + np.float32(1e-3))
+    assert result.mismatch(result.to_output_type() + np.float32(1e-5)) == ""
+    assert "where arithmetic gives" in result.mismatch(result.to_output_type() + np.float32(1e-3))
 
 
 @pytest.mark.parametrize("form", ["sparse float16", "sparse dequantized int8 by channel"])
@@ -67,7 +67,7 @@ def test_arithmetic_decides(ours, theirs, we_are_wrong, they_are_wrong):
     graph = graphs.Graph()
     graph.op("ABS", [graph.input((2,))], graph.output((2,)))
     result = exact(graph, np.float32([-2, np.nan]))
-    found = ruling.rule(np.float32(ours), np.float32(theirs), result, bounds.ONE_OP)
+    found = ruling.judge_output(np.float32(ours), np.float32(theirs), result, bounds.ONE_OP)
     assert (bool(found.mismatch), bool(found.reference_fault)) == (we_are_wrong, they_are_wrong)
 
 
@@ -90,4 +90,4 @@ def test_zeros_do_not_pass_for_a_long_layer_with_quantized_weights():
     graph = graphs.dense("int8", inputs=25_088)
     x = np.random.default_rng(1).uniform(-1, 1, (3, 25_088)).astype("float32")
     zeros = np.zeros((3, 16), "float32")
-    assert ruling.rule(zeros, None, exact(graph, x), compare.ROUNDING).mismatch
+    assert ruling.judge_output(zeros, None, exact(graph, x), compare.ROUNDING).mismatch

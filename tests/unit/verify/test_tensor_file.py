@@ -11,7 +11,7 @@ from tests.support import graphs
 
 
 def seeded(graph):
-    return inputs.seeded(reader.parse("m", memoryview(graph.bytes()), catalog.pinned()))
+    return inputs.seeded_calls(reader.parse("m", memoryview(graph.bytes()), catalog.pinned()))
 
 
 @pytest.mark.parametrize("kind", [*sorted(tensor_file.NUMERIC_TYPES), "string"])

@@ -70,7 +70,7 @@ class GitHubClient(Client):
                     auth=self._authorise,
                     timeout=retry.TIMEOUT_SECONDS,
                 )
-            retry.check(reply, _PERMISSION)
+            retry.raise_for_status(reply, _PERMISSION)
 
     def publish(self) -> None:
         releases = self._listing(self._path)
@@ -163,7 +163,7 @@ class GitHubClient(Client):
         return list(found.values())
 
     def _request(self, method: str, path: str, **details: Any) -> Any:
-        with _refusals():
+        with _translate_errors():
             headers, reply = self._client.requester.requestJsonAndCheck(method, path, **details)
         # PyGithub follows the 301 that a renamed repository gives a GET, and not this 307.
         if method != "GET" and "location" in headers and "id" not in (reply or {}):
@@ -182,7 +182,7 @@ class GitHubClient(Client):
             stream=True,
             timeout=retry.TIMEOUT_SECONDS,
         ) as reply:
-            retry.check(reply, _PERMISSION)
+            retry.raise_for_status(reply, _PERMISSION)
             digest = hashlib.sha256()
             for chunk in reply.iter_content(1 << 20):
                 digest.update(chunk)
@@ -190,10 +190,10 @@ class GitHubClient(Client):
 
 
 @contextmanager
-def _refusals() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except GithubException as error:
-        raise retry.refusal(
+        raise retry.error_for_reply(
             error.status, error.headers or {}, str(error.data), _PERMISSION
         ) from None

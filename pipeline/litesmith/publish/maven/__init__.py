@@ -3,7 +3,7 @@
 import os
 
 from litesmith.core.settings import Section, Settings
-from litesmith.publish.protocol import Channel, Client, check_address, unset
+from litesmith.publish.protocol import Channel, Client, check_address, missing_variables
 from litesmith.publish.release import Release
 
 
@@ -37,4 +37,4 @@ class Maven(Channel):
         return MavenClient(repository, login, release)
 
     def missing_credentials(self, settings: Settings) -> list[str]:
-        return unset("MAVEN_USERNAME", "MAVEN_PASSWORD")
+        return missing_variables("MAVEN_USERNAME", "MAVEN_PASSWORD")

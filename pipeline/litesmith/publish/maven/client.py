@@ -81,13 +81,13 @@ class MavenClient(Client):
         reply = requests.get(address, auth=self.login, timeout=retry.TIMEOUT_SECONDS)
         if reply.status_code == requests.codes.not_found:
             return None
-        retry.check(reply, _PERMISSION)
+        retry.raise_for_status(reply, _PERMISSION)
         return reply.content
 
     def _put(self, path: str, content: bytes) -> None:
         address = f"{self.repository}/{path}"
         reply = requests.put(address, content, auth=self.login, timeout=retry.TIMEOUT_SECONDS)
-        retry.check(reply, _PERMISSION)
+        retry.raise_for_status(reply, _PERMISSION)
 
 
 def _artifact_of(asset: Asset) -> _Artifact:

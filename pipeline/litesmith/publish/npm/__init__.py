@@ -3,7 +3,7 @@
 import os
 
 from litesmith.core.settings import Section, Settings
-from litesmith.publish.protocol import Channel, Client, check_address, unset
+from litesmith.publish.protocol import Channel, Client, check_address, missing_variables
 from litesmith.publish.release import Release
 
 
@@ -35,4 +35,4 @@ class Npm(Channel):
         return NpmClient(registry, os.environ["NPM_TOKEN"].strip(), release)
 
     def missing_credentials(self, settings: Settings) -> list[str]:
-        return unset("NPM_TOKEN")
+        return missing_variables("NPM_TOKEN")

@@ -63,7 +63,7 @@ class NpmClient(Client):
                 "versions": {version: package | {"_id": f"{name}@{version}", "dist": dist}},
                 "_attachments": {file_name: attachment},
             }
-            retry.check(self._request("PUT", name, json=document), _PERMISSION)
+            retry.raise_for_status(self._request("PUT", name, json=document), _PERMISSION)
 
     def _tag(self, name: str) -> str:
         """The tag to give this version. A plain `npm install` gets the one tagged `latest`."""
@@ -80,7 +80,7 @@ class NpmClient(Client):
         reply = self._request("GET", name, params={"write": "true"})
         if reply.status_code == requests.codes.not_found:
             return {}
-        retry.check(reply, _PERMISSION)
+        retry.raise_for_status(reply, _PERMISSION)
         return dict(reply.json())
 
     def _request(self, method: str, name: str, **details: Any) -> requests.Response:

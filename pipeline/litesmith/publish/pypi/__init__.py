@@ -4,7 +4,7 @@ import os
 import re
 
 from litesmith.core.settings import Section, Settings
-from litesmith.publish.protocol import Channel, Client, check_address, unset
+from litesmith.publish.protocol import Channel, Client, check_address, missing_variables
 from litesmith.publish.release import Asset, Release
 
 # An empty wheel under a name of Google's is for `pip --find-links` only.
@@ -66,7 +66,7 @@ class PyPi(Channel):
 
     def missing_credentials(self, settings: Settings) -> list[str]:
         if not settings.section(PyPiSettings).is_pypi():
-            return unset("TWINE_USERNAME", "TWINE_PASSWORD")
+            return missing_variables("TWINE_USERNAME", "TWINE_PASSWORD")
         # The second is set in a job that may do trusted publishing.
         if os.environ.get("TWINE_PASSWORD") or os.environ.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN"):
             return []

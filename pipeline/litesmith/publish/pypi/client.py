@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 
 from litesmith.publish import retry
 from litesmith.publish.protocol import Client
-from litesmith.publish.release import Asset, scrubbed
+from litesmith.publish.release import Asset, redact_secrets
 from litesmith.publish.retry import TransientError
 from litesmith.system import console, files, process
 from litesmith.system.errors import BuildError
@@ -81,7 +81,7 @@ class PyPiClient(Client):
             raise TransientError(f"The upload stalled for {_UPLOAD_SECONDS} s.") from None
         if not result.code:
             return
-        said = scrubbed(result.complaint(3))
+        said = redact_secrets(result.complaint(3))
         for pattern, remedy in _REFUSALS:
             if re.search(pattern, result.stdout + result.stderr):
                 raise BuildError(said, remedy)
@@ -108,7 +108,7 @@ def _get_json(address: str, media_type: str) -> dict[str, Any]:
     if reply.status_code == requests.codes.not_found:
         return {}
     remedy = "Check that release.index-url is a simple API that serves JSON."
-    retry.check(reply, remedy)
+    retry.raise_for_status(reply, remedy)
     if "json" not in reply.headers.get("Content-Type", ""):
         raise BuildError(f"{reply.url} did not answer with JSON.", remedy)
     return dict(reply.json())
@@ -122,5 +122,5 @@ def _sign(paths: Sequence[str]) -> list[str]:
     command = [sys.executable, "-P", "-m", "pypi_attestations", "sign", *paths]
     result = process.run(command, timeout=_UPLOAD_SECONDS)
     if result.code:
-        raise TransientError(f"Signing failed: {scrubbed(result.complaint(2))}")
+        raise TransientError(f"Signing failed: {redact_secrets(result.complaint(2))}")
     return [f"{path}.publish.attestation" for path in paths]

@@ -52,7 +52,7 @@ class Exact:
     def mismatch(self, got: Array) -> str:
         """How an output is wrong, as the end of a sentence. Empty if it is right."""
         if (got.dtype, got.shape) != (self.dtype, self.value.shape):
-            return f"is {compare.kind_of(got)}, not {self.dtype}{list(self.value.shape)}"
+            return f"is {compare.describe_type(got)}, not {self.dtype}{list(self.value.shape)}"
         with np.errstate(all="ignore"):
             is_wrong = ~(abs(got - self.value) <= self.tolerance) & np.isfinite(self.tolerance)
         if not is_wrong.any():
@@ -62,7 +62,7 @@ class Exact:
             f"has {got[at]:.7g} at {[*map(int, at)]}, where arithmetic gives {self.value[at]:.7g}"
         )
 
-    def stored(self) -> Array:
+    def to_output_type(self) -> Array:
         """The nearest numbers of the output's own type."""
         with np.errstate(all="ignore"):
             return np.asarray(
@@ -79,19 +79,21 @@ class Arithmetic:
             id(tensor): node for node in model.nodes() for tensor in node.outputs if tensor
         }
 
-    def of_node(self, node: Node, given: Mapping[int, Array], shape: Sequence[int]) -> Exact | None:
+    def evaluate(
+        self, node: Node, given: Mapping[int, Array], shape: Sequence[int]
+    ) -> Exact | None:
         """What a node must give, or None if it has no definition.
 
         `given` has its inputs by their indices, constants aside. `shape` is for ops like RESHAPE.
         """
         try:
             with np.errstate(all="ignore"):
-                return self._exact(node, given, shape)
+                return self._evaluate(node, given, shape)
         # NumPy refuses empty tensors in some ops, and shapes that only a kernel's leniency admits.
         except (_UndefinedError, NotImplementedError, ValueError, TypeError, ArithmeticError):
             return None
 
-    def _exact(self, node: Node, given: Mapping[int, Array], shape: Sequence[int]) -> Exact:
+    def _evaluate(self, node: Node, given: Mapping[int, Array], shape: Sequence[int]) -> Exact:
         definition = DEFINITIONS.get(node.code.name)
         if node.code.custom or not definition or len(node.outputs) != 1 or not node.outputs[0]:
             raise _UndefinedError
@@ -107,10 +109,10 @@ class Arithmetic:
             value = np.asarray(value.clip(*ACTIVATIONS[activation]))
         dtype = np.dtype(output.type)
         if dtype.kind == "f":
-            tolerance = _of_floats(real, dtype)
-            tolerance = tolerance + self._of_quantizing(node, definition, inputs, options)
+            tolerance = _float_tolerance(real, dtype)
+            tolerance = tolerance + self._hybrid_tolerance(node, definition, inputs, options)
         elif quantization := operands.quantization(self._model, output):
-            steps, (scale, zero) = self._steps(node, definition), quantization
+            steps, (scale, zero) = self._allowed_steps(node, definition), quantization
             value = np.asarray(
                 (value / scale + zero).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
             )
@@ -118,32 +120,34 @@ class Arithmetic:
         else:
             if any(tensor and operands.quantization(self._model, tensor) for tensor in node.inputs):
                 raise _UndefinedError
-            tolerance = _of_integers(real, dtype) + (_UNDER_ONE if node.code.name in _DIVIDE else 0)
+            remainder = _UNDER_ONE if node.code.name in _DIVIDE else 0
+            tolerance = _integer_tolerance(real, dtype) + remainder
         return Exact(value, np.where(np.isfinite(value), tolerance, np.inf), dtype)
 
     def _inputs(self, node: Node, given: Mapping[int, Array]) -> list[Array | None]:
         """A node's inputs as real numbers."""
-        inputs = [self._real(tensor, given) if tensor else None for tensor in node.inputs]
+        inputs = [self._dequantize(tensor, given) if tensor else None for tensor in node.inputs]
         if node.code.name in _LAYERS:
             data, weights, bias = (_at(node.inputs, at) for at in _LAYERS[node.code.name])
             if data and weights and bias and "int" in data.type and "int" in bias.type:
                 # The specification fixes a bias's scale, and kernels never read the stored one.
                 scale = self._scale(data).reshape(-1) * self._scale(weights).reshape(-1)
-                inputs[_LAYERS[node.code.name][2]] = self._stored(bias, given).reshape(-1) * scale
+                values = self._stored_values(bias, given).reshape(-1)
+                inputs[_LAYERS[node.code.name][2]] = values * scale
             if data and weights and "float" in data.type and weights.type == "uint8":
                 # Old converters gave that type to the int8 weights of a float layer.
-                signed = self._stored(weights, given).view(np.int8)
+                signed = self._stored_values(weights, given).view(np.int8)
                 inputs[_LAYERS[node.code.name][1]] = signed * self._scale(weights)
         return inputs
 
-    def _real(self, tensor: Tensor, given: Mapping[int, Array]) -> Array:
-        values = self._stored(tensor, given).astype(np.float64)
+    def _dequantize(self, tensor: Tensor, given: Mapping[int, Array]) -> Array:
+        values = self._stored_values(tensor, given).astype(np.float64)
         if quantization := operands.quantization(self._model, tensor):
             values -= quantization[1]
             values *= quantization[0]
         return values
 
-    def _stored(self, tensor: Tensor, given: Mapping[int, Array]) -> Array:
+    def _stored_values(self, tensor: Tensor, given: Mapping[int, Array]) -> Array:
         size = given[tensor.index].size if tensor.index in given else math.prod(tensor.shape)
         if tensor.type not in _TYPES or size > MAX_ELEMENTS:
             raise _UndefinedError
@@ -154,7 +158,7 @@ class Arithmetic:
         producer = self._producers.get(id(tensor))
         if not producer or producer.code.name not in ("DENSIFY", "DEQUANTIZE"):
             raise _UndefinedError
-        return self._exact(producer, {}, tensor.shape).stored()
+        return self._evaluate(producer, {}, tensor.shape).to_output_type()
 
     def _scale(self, tensor: Tensor) -> Array:
         quantization = operands.quantization(self._model, tensor)
@@ -162,7 +166,7 @@ class Arithmetic:
             raise _UndefinedError
         return quantization[0]
 
-    def _steps(self, node: Node, definition: Definition) -> int:
+    def _allowed_steps(self, node: Node, definition: Definition) -> int:
         """How many steps a node's quantized output may be off."""
         (output,) = filter(None, node.outputs)
         data = [tensor for tensor in node.inputs if tensor and tensor.type == output.type]
@@ -172,7 +176,7 @@ class Arithmetic:
             raise _UndefinedError
         return definition.steps
 
-    def _of_quantizing(
+    def _hybrid_tolerance(
         self,
         node: Node,
         definition: Definition,
@@ -192,7 +196,7 @@ class Arithmetic:
         return definition.function(*worst, **options).value
 
 
-def _of_floats(real: Real, dtype: np.dtype[Any]) -> Array:
+def _float_tolerance(real: Real, dtype: np.dtype[Any]) -> Array:
     limits = np.finfo(dtype)
     error = np.asarray(real.error())
     # Kernels flush the smallest numbers to zero, on the way too.
@@ -200,7 +204,7 @@ def _of_floats(real: Real, dtype: np.dtype[Any]) -> Array:
     return np.where(np.maximum(abs(real.value), error) < limits.max, tolerance, np.inf)
 
 
-def _of_integers(real: Real, dtype: np.dtype[Any]) -> Array:
+def _integer_tolerance(real: Real, dtype: np.dtype[Any]) -> Array:
     """Some kernels wrap around and some saturate. Past 2**53, we would be the one to round."""
     low, high = max(np.iinfo(dtype).min, -(2**53)), min(np.iinfo(dtype).max, 2**53)
     fits = (low <= real.value) & (real.value <= high) & (np.asarray(real.error()) < 2**53)

@@ -117,7 +117,7 @@ class Suite:
 
 def check(case: Case, program: Runner, result: Result, catalog: Catalog) -> Check:
     """Judges a recorded suite that has just run on a library."""
-    if cut := runner.cut_config(result):
+    if cut := runner.missing_config_message(result):
         return Check(CONFORMANCE_CHECK, False, cut)
     if result.code:
         return Check(CONFORMANCE_CHECK, False, program.explain_failure(case, result), result.code)
@@ -150,24 +150,26 @@ def rulings(case: Case, program: Runner, catalog: Catalog) -> Iterator[tuple[str
     entries, outputs = inputs.entry_points(model), inputs.entry_outputs(model)
     arithmetic = Arithmetic(model)
     calls = (
-        program.stored(case, "inputs"),
+        program.read_calls(case, "inputs"),
         program.outputs(case),
-        program.stored(case, "expected"),
+        program.read_calls(case, "expected"),
     )
     for given, ours, theirs in zip(*calls, strict=True):
         key, node = given.signature, nodes[given.signature]
         if ours.refused:
             yield key, None
             continue
-        got, wanted = (detector.blanked([node], outputs[key], c.tensors) for c in (ours, theirs))
+        got, wanted = (
+            detector.zero_unused_rows([node], outputs[key], c.tensors) for c in (ours, theirs)
+        )
         by_index = {entries[key][name].index: array for name, array in given.tensors.items()}
         for name, expected in expectations(node, given, replace(theirs, tensors=wanted)).items():
-            exact = arithmetic.of_node(node, by_index, expected.array.shape)
-            each = ruling.rule(got[name], expected.array, exact, expected.bound)
+            exact = arithmetic.evaluate(node, by_index, expected.array.shape)
+            each = ruling.judge_output(got[name], expected.array, exact, expected.bound)
             yield key, replace(each, mismatch=each.mismatch and f"output {name} {each.mismatch}")
 
 
 def expectations(node: Node, given: Call, answer: Call) -> dict[str, Expected]:
     """What is expected of each output of a case, given the reference's answer."""
-    bound = Bounds(compare.EXACT).of_node(node, given.tensors.values())
+    bound = Bounds(compare.EXACT).for_node(node, given.tensors.values())
     return {name: Expected(array, bound) for name, array in answer.tensors.items()}

@@ -113,9 +113,9 @@ class _Graph:
     def _add_node(self, node: NodeSpec) -> None:
         operator = self._schema.OperatorT(
             self._generator.code(node.op),
-            [self._input(spec) for spec in node.read()],
-            [self._output(spec) for spec in node.written()],
-            intermediates=[self._tensor(spec) for spec in table.expanded(node.intermediates)],
+            [self._input(spec) for spec in node.input_specs()],
+            [self._output(spec) for spec in node.output_specs()],
+            intermediates=[self._tensor(spec) for spec in table.expand_specs(node.intermediates)],
         )
         for name, fields in node.options.items():
             options = getattr(self._schema, f"{name}T")(**fields, **self._subgraphs(node))
@@ -168,7 +168,8 @@ class _Graph:
         if _is_constant(spec):
             values, buffers = self.values(spec), self._generator.model.buffers
             tensor.shape, tensor.buffer = list(values.shape), len(buffers)
-            buffers.append(self._schema.BufferT(np.frombuffer(tensor_file.raw(values), np.uint8)))
+            data = np.frombuffer(tensor_file.to_bytes(values), np.uint8)
+            buffers.append(self._schema.BufferT(data))
         if spec.name:
             self._named[spec.name] = index
         self.subgraph.tensors.append(tensor)

@@ -49,13 +49,13 @@ class NodeSpec(Record, frozen=True):
     subgraphs: dict[str, "NodeSpec"] = {}
     before: tuple["NodeSpec", ...] = ()
 
-    def read(self) -> list[TensorSpec]:
-        return expanded(self.inputs)
+    def input_specs(self) -> list[TensorSpec]:
+        return expand_specs(self.inputs)
 
-    def written(self) -> list[TensorSpec]:
+    def output_specs(self) -> list[TensorSpec]:
         if self.outputs is None:
-            return [TensorSpec(next(spec.shape for spec in self.read() if spec.shape))]
-        return expanded(self.outputs)
+            return [TensorSpec(next(spec.shape for spec in self.input_specs() if spec.shape))]
+        return expand_specs(self.outputs)
 
 
 class CaseSpec(NodeSpec, frozen=True):
@@ -86,7 +86,7 @@ class Table(Record, frozen=True):
         named: dict[str, TensorSpec] = {}
         for each in (*node.before, node):
             types = found.setdefault(each.op, set())
-            for spec in (*each.read(), *each.written()):
+            for spec in (*each.input_specs(), *each.output_specs()):
                 first = named.setdefault(spec.name, spec) if spec.name else spec
                 if not spec.absent:
                     types.add(self.encoding(first, kind).type)
@@ -101,7 +101,7 @@ def load() -> Table:
     return documents.read_data(FILE, Table)
 
 
-def expanded(specs: Sequence[tuple[int, ...] | TensorSpec]) -> list[TensorSpec]:
+def expand_specs(specs: Sequence[tuple[int, ...] | TensorSpec]) -> list[TensorSpec]:
     """One whole entry for each of the tensors that a list stands for."""
     whole = (spec if isinstance(spec, TensorSpec) else TensorSpec(spec) for spec in specs)
     return [spec for spec in whole for _ in range(spec.times)]

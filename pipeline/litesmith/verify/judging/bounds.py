@@ -50,7 +50,7 @@ class Bounds:
         """Whether a node's outputs can be held to a bound at all."""
         return self.op != ONE_OP_AT_HALF_PRECISION or node.code.name not in policy().jumps
 
-    def of_node(self, node: Node, inputs: Iterable[Array]) -> Bound:
+    def for_node(self, node: Node, inputs: Iterable[Array]) -> Bound:
         """The bound for a node's outputs, when it is fed these inputs."""
         name, table = node.code.name, policy()
         has_few_ties = name in table.rounds_to_nearest or (

@@ -21,7 +21,7 @@ def ranked_outputs(model: Model) -> tuple[str, ...]:
     )
 
 
-def blanked(
+def zero_unused_rows(
     nodes: Sequence[Node], tensors: Mapping[str, Tensor], arrays: Mapping[str, Array]
 ) -> dict[str, Array]:
     """The arrays of some named tensors, with zeros in the rows past each detector's count.
@@ -40,11 +40,11 @@ def blanked(
     return result
 
 
-def blanked_answers(model: Model, answers: Sequence[Call]) -> list[Call]:
-    """A whole model's answers, blanked likewise."""
+def zero_unused_output_rows(model: Model, answers: Sequence[Call]) -> list[Call]:
+    """A whole model's answers, with zeros in the rows past each detector's count."""
     nodes, outputs = [*_detectors(model)], inputs.entry_outputs(model)
     return [
-        replace(call, tensors=blanked(nodes, outputs[call.signature], call.tensors))
+        replace(call, tensors=zero_unused_rows(nodes, outputs[call.signature], call.tensors))
         for call in answers
     ]
 

@@ -26,9 +26,9 @@ def indices(model: Model, names: Collection[str]) -> dict[str, int]:
     return {tensor.name: tensor.index for tensor in computed if tensor.name in names}
 
 
-def judged(case: Case, program: Runner, catalog: Catalog, so_far: Judgement) -> Judgement:
+def judge(case: Case, program: Runner, catalog: Catalog, so_far: Judgement) -> Judgement:
     """A judgement that has agreed so far, with each of the case's kept tensors compared too."""
-    theirs = _in_reference(case, program.cases_folder, catalog)
+    theirs = _reference_tensors(case, program.cases_folder, catalog)
     bound = compare.ROUNDING if case.rounds else _FLOAT_BOUND
     compared = set()
     for name, index in case.kept.items():
@@ -51,14 +51,14 @@ def judged(case: Case, program: Runner, catalog: Catalog, so_far: Judgement) -> 
     return replace(so_far, detail=detail)
 
 
-def _in_reference(case: Case, folder: Path, catalog: Catalog) -> dict[tuple[int, int], Array]:
+def _reference_tensors(case: Case, folder: Path, catalog: Catalog) -> dict[tuple[int, int], Array]:
     """The kept tensors that the reference gives here, by their call's position and their index."""
     found: dict[tuple[int, int], Array] = {}
     if not case.has_trace:
         return found
     (model,) = locate.load([folder / case.file("tflite")], catalog)
     with suppress(tracing.NoReferenceError):
-        for step in tracing.of_reference(Pieces(model), case, folder):
+        for step in tracing.trace_reference(Pieces(model), case, folder):
             for position, call in enumerate(step.trace, step.first_call):
                 for index in case.kept.values():
                     if call.signature in case.main_signatures and str(index) in call.tensors:

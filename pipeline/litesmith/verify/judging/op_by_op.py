@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from litesmith.verify import compare
 from litesmith.verify.arithmetic import Arithmetic
-from litesmith.verify.compare import Largest
+from litesmith.verify.compare import MaxDifference
 from litesmith.verify.judging import detector, ruling
 from litesmith.verify.judging.bounds import Bounds
 from litesmith.verify.judging.pieces import Piece, Pieces
@@ -27,18 +27,18 @@ class Findings:
     """For each op that was compared, whether that could tell right from wrong."""
     left_out: set[str] = field(default_factory=set)
     """Those that had no judge, or that no bound can hold at half precision."""
-    wrong: str = ""
+    first_mismatch: str = ""
     """The first op that differs, and how."""
     reference_faults: dict[str, str] = field(default_factory=dict)
     """How the reference is wrong, for each op in which it is."""
-    largest: Largest = field(default_factory=Largest)
+    largest: MaxDifference = field(default_factory=MaxDifference)
 
     def add(self, step: Step, theirs: Sequence[Call] | None, ours: Sequence[Call]) -> None:
         """Judges what the library has made of a step's inputs. `theirs` is the reference's."""
         for piece, signature, positions in self._ops(step):
             name = describe(piece, signature)
             rulings = [
-                self._rule(piece, step.trace[at], theirs[at] if theirs else None, ours[at])
+                self._judge_op(piece, step.trace[at], theirs[at] if theirs else None, ours[at])
                 for at in positions
             ]
             if not all(rulings):
@@ -46,9 +46,10 @@ class Findings:
                 continue
             for own in rulings:
                 for tensor, each in zip(piece.outputs, own, strict=True):
-                    output = f"its output {tensor.name!r}, {compare.kind_of(each.expected.array)},"
+                    kind = compare.describe_type(each.expected.array)
+                    output = f"its output {tensor.name!r}, {kind},"
                     if each.mismatch:
-                        self.wrong = (
+                        self.first_mismatch = (
                             f"{name} is the first op that differs: {output} {each.mismatch}"
                         )
                         return
@@ -61,7 +62,7 @@ class Findings:
                 expected, has_inputs=bool(piece.inputs)
             )
 
-    def blind(self) -> tuple[str, ...]:
+    def blind_ops(self) -> tuple[str, ...]:
         """The ops whose comparisons cannot tell right from wrong."""
         return tuple(name for name, can_fail in self.can_fail.items() if not can_fail)
 
@@ -70,7 +71,7 @@ class Findings:
         total = len(self.can_fail.keys() | self.left_out)
         count = f"{total - len(self.left_out)} of {total}" if self.left_out else str(total)
         text = f"{count} op{'' if total == 1 else 's'} one by one: {self.largest.describe()}"
-        if blind := self.blind():
+        if blind := self.blind_ops():
             text += f", though {len(blind)} could not have failed"
         return text
 
@@ -84,20 +85,20 @@ class Findings:
             for signature, own in positions[piece.subgraph].items():
                 yield piece, signature, own
 
-    def _rule(self, piece: Piece, given: Call, theirs: Call | None, ours: Call) -> list[Ruling]:
+    def _judge_op(self, piece: Piece, given: Call, theirs: Call | None, ours: Call) -> list[Ruling]:
         """A ruling on each of an op's outputs in one call, or none if it cannot be judged."""
         inputs = {tensor.index: given.tensors[str(tensor.index)] for tensor in piece.inputs}
         outputs, exact = _outputs(piece, ours), None
         answers = _outputs(piece, theirs) if theirs else None
         if self.arithmetic:
-            exact = self.arithmetic.of_node(piece.node, inputs, (answers or outputs)[0].shape)
+            exact = self.arithmetic.evaluate(piece.node, inputs, (answers or outputs)[0].shape)
         if not self.bounds.compares(piece.node) or not (exact or answers):
             return []
-        bound = self.bounds.of_node(piece.node, inputs.values())
+        bound = self.bounds.for_node(piece.node, inputs.values())
         if not answers:
             self.largest.is_by_arithmetic = True
         return [
-            ruling.rule(
+            ruling.judge_output(
                 got,
                 answers[at] if answers else None,
                 exact,
@@ -117,5 +118,6 @@ def describe(piece: Piece, signature: str) -> str:
 
 def _outputs(piece: Piece, call: Call) -> list[Array]:
     tensors = {str(tensor.index): tensor for tensor in piece.outputs}
-    arrays = detector.blanked([piece.node], tensors, {name: call.tensors[name] for name in tensors})
+    arrays = {name: call.tensors[name] for name in tensors}
+    arrays = detector.zero_unused_rows([piece.node], tensors, arrays)
     return [arrays[str(tensor.index)] for tensor in piece.outputs]

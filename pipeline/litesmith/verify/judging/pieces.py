@@ -50,7 +50,7 @@ Segment = Sequence[Piece]
 
 
 @dataclass(frozen=True)
-class Copy:
+class ModelCopy:
     """An exposed or a cut copy of a segment."""
 
     model: Model
@@ -106,7 +106,7 @@ class Pieces:
             if not c.refused
         ]
 
-    def whole(self, trace: Sequence[Call]) -> Segment:
+    def whole_segment(self, trace: Sequence[Call]) -> Segment:
         """The one segment that has all ops of the entry points which a trace calls."""
         called = dict.fromkeys(self.subgraphs[call.signature] for call in trace)
         return [piece for number in called for piece in self._pieces[number] if piece.outputs]
@@ -116,30 +116,30 @@ class Pieces:
         return all(
             str(tensor.index) in call.tensors
             for call in trace
-            for piece in self.whole([call])
+            for piece in self.whole_segment([call])
             for tensor in piece.tensors()
         )
 
-    def batches(self, started: Sequence[Call]) -> Iterator[Sequence[Call]]:
+    def split_calls(self, started: Sequence[Call]) -> Iterator[Sequence[Call]]:
         """Splits a trace that has just been started, so that one op's tensors fit in a segment.
 
         It takes two calls of an entry point to show that an op's outputs follow its inputs.
         """
         count = len(started)
         if not self._keeps_state:  # State lasts only as long as one process.
-            sizes = (self._bytes(c, p.tensors()) for c in started for p in self.whole([c]))
+            sizes = (self._bytes(c, p.tensors()) for c in started for p in self.whole_segment([c]))
             count = max(2 * len(self.subgraphs), SEGMENT_BYTES // max([1, *sizes]))
         for first in range(0, len(started), max(count, 1)):
             yield started[first : first + count]
 
-    def segments(self, started: Sequence[Call]) -> Sequence[Segment]:
+    def split_ops(self, started: Sequence[Call]) -> Sequence[Segment]:
         """Splits the ops of a trace that has just been started."""
         if self._keeps_state:  # Ops that share state have to run in one process.
-            return [self.whole(started)]
+            return [self.whole_segment(started)]
         calls = self._by_subgraph(started)
         segments: list[list[Piece]] = [[]]
         room = SEGMENT_BYTES
-        for piece in self.whole(started):
+        for piece in self.whole_segment(started):
             size = sum(self._bytes(call, piece.outputs) for call in calls[piece.subgraph])
             if size > room and segments[-1] and piece.node.code.name not in _READ_SQUARES:
                 segments.append([])
@@ -148,15 +148,15 @@ class Pieces:
             room -= size
         return segments
 
-    def exposed(self, segment: Segment, trace: Sequence[Call]) -> Copy:
+    def exposed_copy(self, segment: Segment, trace: Sequence[Call]) -> ModelCopy:
         """The copy that computes a segment's tensors from the earlier ones, which a trace has."""
         return self._copy(segment, trace, is_cut=False)
 
-    def cut(self, segment: Segment, trace: Sequence[Call]) -> Copy:
+    def cut_copy(self, segment: Segment, trace: Sequence[Call]) -> ModelCopy:
         """The copy in which each of a segment's ops reads its inputs from a trace."""
         return self._copy(segment, trace, is_cut=True)
 
-    def still_needed(self, trace: Sequence[Call], later: Iterable[Segment]) -> list[Call]:
+    def drop_unneeded_tensors(self, trace: Sequence[Call], later: Iterable[Segment]) -> list[Call]:
         """A trace with only the tensors that some later segments read."""
         read = {
             (piece.subgraph, str(tensor.index))
@@ -172,7 +172,7 @@ class Pieces:
             calls.append(replace(call, tensors=kept))
         return calls
 
-    def _copy(self, segment: Segment, trace: Sequence[Call], *, is_cut: bool) -> Copy:
+    def _copy(self, segment: Segment, trace: Sequence[Call], *, is_cut: bool) -> ModelCopy:
         wirings, calls = {}, self._by_subgraph(trace)
         for number, pieces in self._nodes_of(segment).items():
             written = {tensor.index for piece in pieces for tensor in piece.outputs}
@@ -191,7 +191,7 @@ class Pieces:
             }
             nodes = [piece.number for piece in pieces]
             wirings[number] = Wiring(nodes, sorted(read), sorted(written), shapes)
-        return Copy(self.model, wirings)
+        return ModelCopy(self.model, wirings)
 
     def _nodes_of(self, segment: Segment) -> dict[int, list[Piece]]:
         """A segment's pieces by subgraph, and those that give them what no trace can hold."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from litesmith.verify import compare
 from litesmith.verify.arithmetic import Exact
-from litesmith.verify.compare import Bound, Expected, Largest
+from litesmith.verify.compare import Bound, Expected, MaxDifference
 from litesmith.verify.tensor_file import Array
 
 
@@ -21,12 +21,12 @@ class Ruling:
     """How the reference's is."""
 
 
-def rule(
+def judge_output(
     ours: Array,
     theirs: Array | None,
     exact: Exact | None,
     bound: Bound,
-    largest: Largest | None = None,
+    largest: MaxDifference | None = None,
     *,
     has_own_rounding: bool = False,
 ) -> Ruling:
@@ -40,10 +40,12 @@ def rule(
         return Ruling(expected, expected.mismatch(ours, largest))
     mismatch = "" if has_own_rounding else exact.mismatch(ours)
     if theirs is None:
-        return _by_arithmetic(ours, exact, bound, mismatch, has_own_rounding=has_own_rounding)
+        return _judge_by_arithmetic(ours, exact, bound, mismatch, has_own_rounding=has_own_rounding)
     is_same = not has_own_rounding and ours.shape == theirs.shape and np.array_equal(ours, theirs)
     if fault := mismatch if is_same else exact.mismatch(theirs):
-        alone = _by_arithmetic(ours, exact, bound, mismatch, has_own_rounding=has_own_rounding)
+        alone = _judge_by_arithmetic(
+            ours, exact, bound, mismatch, has_own_rounding=has_own_rounding
+        )
         return replace(alone, reference_fault=fault)
     if not is_same and (lost := _lost_in_reference(ours, theirs, exact)).any():
         theirs, fault = np.where(lost, ours, theirs), "loses a NaN or an infinity"
@@ -51,11 +53,11 @@ def rule(
     return Ruling(expected, mismatch or expected.mismatch(ours, largest), fault)
 
 
-def _by_arithmetic(
+def _judge_by_arithmetic(
     ours: Array, exact: Exact, bound: Bound, mismatch: str, *, has_own_rounding: bool
 ) -> Ruling:
     """The ruling when the reference is absent, or wrong."""
-    expected = Expected(exact.stored(), bound)
+    expected = Expected(exact.to_output_type(), bound)
     # The worst that quantizing a long layer's inputs could do is more than its whole output.
     is_hybrid = bound.relative >= compare.ROUNDING.relative and np.isfinite(exact.tolerance).all()
     if has_own_rounding or is_hybrid:
@@ -67,7 +69,7 @@ def _lost_in_reference(ours: Array, theirs: Array, exact: Exact) -> Array:
     """Where the library rightly has a NaN or an infinity, and the reference has something else."""
     if ours.dtype.kind != "f" or ours.shape != theirs.shape:
         return np.zeros((), bool)
-    wanted = exact.stored()
+    wanted = exact.to_output_type()
 
     def has_it(array: Array) -> Array:
         return np.asarray(np.where(np.isnan(wanted), np.isnan(array), array == wanted))

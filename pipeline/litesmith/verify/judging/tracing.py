@@ -9,10 +9,10 @@ from litesmith.system import files
 from litesmith.system.process import Result
 from litesmith.verify import inputs, reference, tensor_file
 from litesmith.verify.cases import Case
-from litesmith.verify.judging.pieces import Copy, Pieces, Segment
+from litesmith.verify.judging.pieces import ModelCopy, Pieces, Segment
 from litesmith.verify.tensor_file import Call
 
-Runtime = Callable[[Copy, Sequence[Call]], list[Call]]
+Runtime = Callable[[ModelCopy, Sequence[Call]], list[Call]]
 """Runs a copy of a model on a trace, and returns the trace of what it has computed."""
 
 
@@ -41,7 +41,7 @@ class Reference:
     xnnpack: bool
     custom_ops: Path | None = None
 
-    def __call__(self, copy: Copy, trace: Sequence[Call]) -> list[Call]:
+    def __call__(self, copy: ModelCopy, trace: Sequence[Call]) -> list[Call]:
         if reference.name() is None:
             raise NoReferenceError(f"{reference.PACKAGE} is not installed here")
         with files.temporary_folder() as folder:
@@ -64,18 +64,18 @@ def reference_for(case: Case, folder: Path) -> Reference:
 def run(pieces: Pieces, calls: Sequence[Call], runtime: Runtime) -> Iterator[Step]:
     """Runs a model's ops one after another, with none fused and no memory shared between them."""
     first_call = 0
-    for batch in pieces.batches(pieces.start_trace(calls)):
-        trace, segments = batch, pieces.segments(batch)
+    for batch in pieces.split_calls(pieces.start_trace(calls)):
+        trace, segments = batch, pieces.split_ops(batch)
         for position, segment in enumerate(segments):
             if not segment:
                 continue
-            trace = pieces.still_needed(trace, segments[position:])
-            trace = joined(trace, runtime(pieces.exposed(segment, trace), trace))
+            trace = pieces.drop_unneeded_tensors(trace, segments[position:])
+            trace = merge_traces(trace, runtime(pieces.exposed_copy(segment, trace), trace))
             yield Step(segment, trace, first_call)
         first_call += len(batch)
 
 
-def stored(pieces: Pieces, case: Case, folder: Path) -> list[Call]:
+def read_stored_trace(pieces: Pieces, case: Case, folder: Path) -> list[Call]:
     """The reference's trace of a case, if its folder has all of it. Otherwise no calls."""
     path = folder / case.file("trace")
     if not path.exists():
@@ -85,16 +85,16 @@ def stored(pieces: Pieces, case: Case, folder: Path) -> list[Call]:
     return trace if is_whole else []
 
 
-def of_reference(pieces: Pieces, case: Case, folder: Path) -> Iterator[Step]:
+def trace_reference(pieces: Pieces, case: Case, folder: Path) -> Iterator[Step]:
     """The reference's trace of a case: the one in its folder, or else one that is made now."""
-    if trace := stored(pieces, case, folder):
-        yield Step(pieces.whole(trace), trace)
+    if trace := read_stored_trace(pieces, case, folder):
+        yield Step(pieces.whole_segment(trace), trace)
     else:
         calls = tensor_file.read(folder / case.file("inputs"))
         yield from run(pieces, calls, reference_for(case, folder))
 
 
-def take_outputs(model: Model, step: Step, answers: Sequence[Call]) -> None:
+def copy_model_outputs(model: Model, step: Step, answers: Sequence[Call]) -> None:
     """Puts those of a model's outputs that a step has among the answers to its calls."""
     outputs = inputs.entry_outputs(model)
     answered = [call for call in answers if not call.refused][step.first_call :]
@@ -104,6 +104,6 @@ def take_outputs(model: Model, step: Step, answers: Sequence[Call]) -> None:
                 answer.tensors[name] = own.tensors[str(tensor.index)]
 
 
-def joined(trace: Sequence[Call], more: Sequence[Call]) -> list[Call]:
+def merge_traces(trace: Sequence[Call], more: Sequence[Call]) -> list[Call]:
     """One trace with the tensors of two that have the same calls."""
     return [replace(a, tensors=a.tensors | b.tensors) for a, b in zip(trace, more, strict=True)]

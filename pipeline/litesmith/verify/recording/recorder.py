@@ -34,11 +34,11 @@ _LARGEST_HALF = 65504
 
 
 @dataclass(frozen=True)
-class _Survey:
+class _TraceSummary:
     """What the reference's trace of some calls shows."""
 
     blind_ops: int
-    wild_calls: set[int]
+    overflowing_calls: set[int]
     """The positions of those that would overflow half precision."""
     trace: list[Call] | None
     """None if it is too large to store."""
@@ -61,16 +61,16 @@ class Recorder:
 
     def record(self) -> Case:
         if any(name.startswith(FLEX_PREFIX) for name in self.model.ops().custom):
-            return self._note(runnable=False, note="the proof cannot load the Flex delegate")
-        entries = self.given.sized(inputs.entry_points(self.model))
+            return self._update_case(runnable=False, note="the proof cannot load the Flex delegate")
+        entries = self.given.apply_shapes(inputs.entry_points(self.model))
         try:
             calls = self._calls(entries)
         except inputs.UnsupportedError as error:
-            return self._note(runnable=False, note=f"no inputs can be made: {error}")
+            return self._update_case(runnable=False, note=f"no inputs can be made: {error}")
         self._path("tflite").write_bytes(self.model.data)
         if reference.name() is None:
             tensor_file.write(self._path("inputs"), calls)
-            return self._note(note=f"{reference.PACKAGE} is not installed")
+            return self._update_case(note=f"{reference.PACKAGE} is not installed")
 
         found = resizing.search(
             self._path("tflite"), entries, xnnpack=self.xnnpack, custom_ops=self.custom_ops
@@ -81,14 +81,16 @@ class Recorder:
             fault = f"with XNNPACK, it does not run the model: {result.complaint(1)[:200]}"
             self.xnnpack = False
             calls, result = self._first_calls_that_run(entries)
-            self._note(reference_faults=(fault,))
+            self._update_case(reference_faults=(fault,))
         if result.code:
-            return self._refused(
+            return self._record_refusal(
                 result, calls, no_size_works=resizing.needs_sizes(entries) and not found
             )
         if reference.is_random(result):
-            return self._without_reference("the reference's own outputs change from run to run")
-        self._describe(result)
+            return self._record_without_reference(
+                "the reference's own outputs change from run to run"
+            )
+        self._record_reference_details(result)
         self._save_trace(entries, calls)
         if found:
             self._save_resized(resizing.calls(found))
@@ -106,11 +108,13 @@ class Recorder:
             result = self._run(self.case, calls)
         return calls, result
 
-    def _refused(self, result: Result, calls: Sequence[Call], *, no_size_works: bool) -> Case:
+    def _record_refusal(
+        self, result: Result, calls: Sequence[Call], *, no_size_works: bool
+    ) -> Case:
         """The case of a model that the reference has not run."""
         reason = result.complaint(1)[:200]
         if reference.was_killed(result):
-            return self._note(was_killed=True, note="the reference was killed")
+            return self._update_case(was_killed=True, note="the reference was killed")
         if self.given.shapes and (self.custom_ops or not self.model.ops().custom):
             raise InputError(
                 f"The reference cannot run {self.case.model} on {calls[0].describe()}: {reason}",
@@ -118,18 +122,18 @@ class Recorder:
             )
         if no_size_works:
             note = f"the reference refuses each size that was tried, as {calls[0].describe()}"
-            return self._note(runnable=False, note=f"{note}: {reason}")
-        return self._without_reference(f"the reference cannot run it: {reason}")
+            return self._update_case(runnable=False, note=f"{note}: {reason}")
+        return self._record_without_reference(f"the reference cannot run it: {reason}")
 
-    def _without_reference(self, note: str) -> Case:
+    def _record_without_reference(self, note: str) -> Case:
         """The case of a model that only arithmetic could judge."""
         if all(node.code.name in DEFINITIONS for node in self.model.nodes()):
-            self._note(by_arithmetic=True, reference_faults=(note,))
-        return self._note(note=note)
+            self._update_case(by_arithmetic=True, reference_faults=(note,))
+        return self._update_case(note=note)
 
-    def _describe(self, result: Result) -> None:
+    def _record_reference_details(self, result: Result) -> None:
         ops, name = self.model.ops(), reference.name()
-        self._note(
+        self._update_case(
             reference=f"{name} and this build's custom ops" if self.custom_ops else name,
             reference_arch=targets.host_arch(),
             rounds=ops.float16_inference or any(u.types & _QUANTIZED for u in ops.builtin.values()),
@@ -142,31 +146,31 @@ class Recorder:
 
     def _save_trace(self, entries: EntryPoints, calls: list[Call]) -> None:
         """Traces the model, after adding any inputs that let more ops' comparisons fail."""
-        usual = self._survey(calls)
+        usual = self._trace_reference(calls)
         if usual is None:
-            self._note(note="the reference does not give its inner tensors")
+            self._update_case(note="the reference does not give its inner tensors")
             return
         best, chosen = usual, calls
         for seed, style in enumerate(inputs.further_styles(self.model), 1):
             if not best.blind_ops:
                 break
             more = [*chosen, *inputs.calls(entries, [style], seed)]
-            longer = self._survey(more)
-            is_moderate = longer and all(at < len(chosen) for at in longer.wild_calls)
-            if longer and is_moderate and longer.blind_ops < best.blind_ops:
+            longer = self._trace_reference(more)
+            fits_float16 = longer and all(at < len(chosen) for at in longer.overflowing_calls)
+            if longer and fits_float16 and longer.blind_ops < best.blind_ops:
                 best, chosen = longer, more
         if chosen is not calls and self._run(self.case, chosen).code:
             self._run(self.case, calls)
             best = usual
-        self._store(self.case, best)
+        self._store_trace(self.case, best)
         faults = (*self.case.reference_faults, *self._contradictions(best))
-        self._note(has_trace=True, reference_faults=faults)
+        self._update_case(has_trace=True, reference_faults=faults)
 
-    def _contradictions(self, survey: _Survey) -> Iterator[str]:
+    def _contradictions(self, summary: _TraceSummary) -> Iterator[str]:
         """Where the reference's outputs are not its own ops', or change with its threads."""
         pieces, whole = Pieces(self.model), tensor_file.read(self._path("expected"))
         bound = compare.ROUNDING if self.case.rounds else compare.EXACT
-        pairs = zip(whole, survey.outputs, strict=True)
+        pairs = zip(whole, summary.outputs, strict=True)
         chained = [replace(call, tensors=call.tensors | own.tensors) for call, own in pairs]
         yield from self_contradiction.find(pieces, whole, chained, bound, "in the whole model")
         with files.temporary_folder() as folder:
@@ -182,35 +186,35 @@ class Recorder:
         # The search ran each size on a new interpreter. The reference may fail on them in a row.
         if self._run(self.case.resized(), calls).code:
             return
-        self._note(has_resized_calls=True)
-        if survey := self._survey(calls):
-            self._store(self.case.resized(), survey)
+        self._update_case(has_resized_calls=True)
+        if summary := self._trace_reference(calls):
+            self._store_trace(self.case.resized(), summary)
 
-    def _store(self, case: Case, survey: _Survey) -> None:
+    def _store_trace(self, case: Case, summary: _TraceSummary) -> None:
         """Saves a trace or, if it is too large, what the reference needs to make it again."""
-        if survey.trace is not None:
-            tensor_file.write(self.folder / case.file("trace"), survey.trace)
+        if summary.trace is not None:
+            tensor_file.write(self.folder / case.file("trace"), summary.trace)
         elif self.custom_ops:
             shutil.copyfile(self.custom_ops, self.folder / case.file("ops"))
 
-    def _survey(self, calls: Sequence[Call]) -> _Survey | None:
+    def _trace_reference(self, calls: Sequence[Call]) -> _TraceSummary | None:
         """Traces some calls on the reference. Returns None if it cannot."""
         pieces = Pieces(self.model)
         ops = Findings(pieces, Bounds(compare.EXACT))
-        wild_calls: set[int] = set()
+        overflowing_calls: set[int] = set()
         whole: list[Call] | None = pieces.start_trace(calls)
         outputs = [Call(call.signature, {}, call.refused) for call in calls]
         try:
             for step in tracing.run(pieces, calls, Reference(self.xnnpack, self.custom_ops)):
                 ops.add(step, step.trace, step.trace)
                 numbered = enumerate(step.trace, step.first_call)
-                wild_calls.update(at for at, call in numbered if not _is_moderate(call))
-                whole = _with_step(whole, step)
-                tracing.take_outputs(self.model, step, outputs)
+                overflowing_calls.update(at for at, call in numbered if not _fits_float16(call))
+                whole = _extend_trace(whole, step)
+                tracing.copy_model_outputs(self.model, step, outputs)
         except NoReferenceError as error:
-            self._note(was_killed=self.case.was_killed or error.was_killed)
+            self._update_case(was_killed=self.case.was_killed or error.was_killed)
             return None
-        return _Survey(len(ops.blind()), wild_calls, whole, outputs)
+        return _TraceSummary(len(ops.blind_ops()), overflowing_calls, whole, outputs)
 
     def _run(self, case: Case, calls: Sequence[Call]) -> Result:
         """Saves a case's calls, and the reference's answers."""
@@ -221,22 +225,22 @@ class Recorder:
     def _path(self, kind: str) -> Path:
         return self.folder / self.case.file(kind)
 
-    def _note(self, **changes: object) -> Case:
+    def _update_case(self, **changes: object) -> Case:
         self.case = msgspec.structs.replace(self.case, **changes)
         return self.case
 
 
-def _with_step(trace: list[Call] | None, step: Step) -> list[Call] | None:
+def _extend_trace(trace: list[Call] | None, step: Step) -> list[Call] | None:
     """A trace with one more step's tensors, or None once it is too large to store."""
     if trace is None:
         return None
     first, end = step.first_call, step.first_call + len(step.trace)
-    longer = [*trace[:first], *tracing.joined(trace[first:end], step.trace), *trace[end:]]
+    longer = [*trace[:first], *tracing.merge_traces(trace[first:end], step.trace), *trace[end:]]
     size = sum(array.nbytes for call in longer for array in call.tensors.values())
     return longer if size <= MAX_STORED_TRACE_BYTES else None
 
 
-def _is_moderate(call: Call) -> bool:
+def _fits_float16(call: Call) -> bool:
     """Whether half precision can hold a call's tensors. Wild inputs must not overflow it."""
     floats = (array for array in call.tensors.values() if array.dtype.kind == "f")
     return all(abs(array).max(initial=0) < _LARGEST_HALF for array in floats)

@@ -35,7 +35,7 @@ class _Trial(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class Found:
+class SearchResult:
     """What the reference made of one entry point's inputs, in the order of trying."""
 
     working: list[Inputs] = field(default_factory=list)
@@ -49,11 +49,11 @@ def needs_sizes(entries: EntryPoints) -> bool:
 
 def search(
     model: Path, entries: EntryPoints, *, xnnpack: bool, custom_ops: Path | None
-) -> dict[str, Found]:
+) -> dict[str, SearchResult]:
     """Tries shapes on the reference. Returns the entry points with a dynamic size that works."""
     trials = [trial for key, own in entries.items() for trial in _trials(key, own)]
-    found = {key: Found() for key in entries}
-    for trial, verdict in _verdicts(model, trials, xnnpack, custom_ops):
+    found = {key: SearchResult() for key in entries}
+    for trial, verdict in _run_trials(model, trials, xnnpack, custom_ops):
         own = found[trial.signature]
         if verdict == "works" and trial.is_meant_to_work:
             own.working.append(trial.inputs)
@@ -62,7 +62,7 @@ def search(
     return {key: own for key, own in found.items() if own.working}
 
 
-def calls(found: dict[str, Found]) -> list[Call]:
+def calls(found: dict[str, SearchResult]) -> list[Call]:
     """A call for each shape. The refused ones come after a working one, and before another."""
     made = []
     for key, own in found.items():
@@ -115,7 +115,7 @@ def _wrong_shapes(tensors: Inputs) -> Iterator[Inputs]:
             yield tensors | {name: replace(tensor, shape=shape)}
 
 
-def _verdicts(
+def _run_trials(
     model: Path, trials: list[_Trial], xnnpack: bool, custom_ops: Path | None
 ) -> list[tuple[_Trial, str]]:
     """Runs `_main` in a process of its own, and again without any trial that crashes it."""
@@ -128,8 +128,7 @@ def _verdicts(
                 return []
             path.write_bytes(msgspec.json.encode(trials))
             arguments = (model, path, int(xnnpack), custom_ops or "")
-            command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
-            result = process.run(command, timeout=reference.TIMEOUT_SECONDS)
+            result = process.run_module(__name__, *arguments, timeout=reference.TIMEOUT_SECONDS)
             rows = (
                 line.split() for line in result.stdout.splitlines() if line.startswith("trial ")
             )
@@ -141,17 +140,17 @@ def _verdicts(
     return [(trials[number], verdict) for number, verdict in verdicts.items()]
 
 
-def _verdict(model: Path, call: Call, xnnpack: bool, custom_ops: str) -> str:
+def _try_shape(model: Path, call: Call, xnnpack: bool, custom_ops: str) -> str:
     """Only the builtin kernels can refuse a shape: XNNPACK may crash on it, or accept it."""
     try:
-        outputs = reference.answer(reference.load(model, False, custom_ops), call)
+        outputs = reference.run_call(reference.load(model, False, custom_ops), call)
     except (RuntimeError, ValueError):
         return "refused"
     if not all(array.size for array in outputs.tensors.values()):
         return "unusable"
     if xnnpack:
         try:
-            reference.answer(reference.load(model, True, custom_ops), call)
+            reference.run_call(reference.load(model, True, custom_ops), call)
         except (RuntimeError, ValueError):
             return "unusable"
     return "works"
@@ -166,7 +165,7 @@ def _main(model: str, trials_file: str, xnnpack: str, custom_ops: str) -> None:
         sys.stdout.write(f"trial {number} started\n")
         sys.stdout.flush()
         call = _call(trial.signature, trial.inputs)
-        verdict = _verdict(Path(model), call, xnnpack == "1", custom_ops)
+        verdict = _try_shape(Path(model), call, xnnpack == "1", custom_ops)
         sys.stdout.write(f"trial {number} {verdict}\n")
         if verdict == "works" and trial.is_meant_to_work:
             working[trial.signature] += 1

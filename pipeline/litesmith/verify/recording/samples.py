@@ -32,7 +32,7 @@ class Given:
     """The shapes for seeded inputs, by signature and input. By default, the first sample's."""
     accepted: str = ""
 
-    def sized(self, entries: EntryPoints) -> EntryPoints:
+    def apply_shapes(self, entries: EntryPoints) -> EntryPoints:
         """Some entry points, with these shapes in place of the model's own."""
         return {
             key: {
@@ -46,7 +46,7 @@ class Given:
         """Bytes that differ whenever the samples or the shapes do."""
         parts = [repr(self.shapes).encode()]
         for call in self.samples:
-            parts += [call.describe().encode(), *map(tensor_file.raw, call.tensors.values())]
+            parts += [call.describe().encode(), *map(tensor_file.to_bytes, call.tensors.values())]
         return b"\0".join(parts)
 
 
@@ -58,7 +58,7 @@ def load(entries: Sequence[ModelProof], models: Sequence[Model]) -> list[Given]:
         own = given[model.path]
         own.accepted = entry.accept_difference or own.accepted
         if entry.samples or entry.shapes:
-            _add(own, entry, model, _key(model, signature))
+            _add_samples_and_shapes(own, entry, model, _signature_key(model, signature))
     return list(given.values())
 
 
@@ -91,7 +91,7 @@ def _model_and_signature(entry: ModelProof, models: Sequence[Model]) -> tuple[Mo
     return found[0], signature
 
 
-def _key(model: Model, signature: str) -> str:
+def _signature_key(model: Model, signature: str) -> str:
     """The key of the entry point that is named, or of the only one."""
     keys = list(inputs.entry_points(model))
     if signature in keys:
@@ -104,7 +104,7 @@ def _key(model: Model, signature: str) -> str:
     raise InputError(f"{model.path} has {cause}.", f"Name one of: {', '.join(keys)}.")
 
 
-def _add(given: Given, entry: ModelProof, model: Model, key: str) -> None:
+def _add_samples_and_shapes(given: Given, entry: ModelProof, model: Model, key: str) -> None:
     tensors = inputs.entry_points(model)[key]
     shapes = given.shapes.setdefault(key, {})
     for written, shape in entry.shapes.items():
@@ -113,7 +113,7 @@ def _add(given: Given, entry: ModelProof, model: Model, key: str) -> None:
         shapes[name] = shape
     size = sum(array.nbytes for call in given.samples for array in call.tensors.values())
     for path in (path for name in entry.samples for path in _expand(Path(name))):
-        arrays = _sample(path, tensors, MAX_BYTES - size)
+        arrays = _read_sample(path, tensors, MAX_BYTES - size)
         size += sum(array.nbytes for array in arrays.values())
         given.samples.append(Call(key, arrays))
         for name, array in arrays.items():
@@ -131,20 +131,22 @@ def _expand(path: Path) -> list[Path]:
     return found
 
 
-def _sample(path: Path, tensors: Inputs, room: int) -> dict[str, Array]:
+def _read_sample(path: Path, tensors: Inputs, room: int) -> dict[str, Array]:
     """Reads one file, as the inputs of one call in the model's own order."""
     loaded = _read(path, room)
     if not isinstance(loaded, dict):
         if len(tensors) != 1:
             raise InputError(
                 f"{path} has one array, and the model has {len(tensors)} inputs.",
-                f"Save them with numpy.savez, by name: {_listed(tensors)}.",
+                f"Save them with numpy.savez, by name: {_describe_inputs(tensors)}.",
             )
         loaded = {next(iter(tensors)): loaded}
     arrays = {_input_named(name, tensors, str(path)): array for name, array in loaded.items()}
     if missing := {name: tensor for name, tensor in tensors.items() if name not in arrays}:
-        raise InputError(f"{path} lacks an input.", f"Add {_listed(missing)}.")
-    return {name: _checked(arrays[name], tensor, path) for name, tensor in tensors.items()}
+        raise InputError(f"{path} lacks an input.", f"Add {_describe_inputs(missing)}.")
+    return {
+        name: _convert_for_input(arrays[name], tensor, path) for name, tensor in tensors.items()
+    }
 
 
 def _read(path: Path, room: int) -> Array | dict[str, Array]:
@@ -163,7 +165,7 @@ def _read(path: Path, room: int) -> Array | dict[str, Array]:
             if sum(member.file_size for member in loaded.zip.infolist()) > room:
                 raise too_large
             return {name: np.asarray(loaded[name]) for name in loaded.files}
-    except (MemoryError, *archive.DAMAGE):
+    except (MemoryError, *archive.READ_ERRORS):
         raise InputError(
             f"{path} is not a whole .npy or .npz file of numbers or text.",
             "Save it with numpy.save or numpy.savez. Arrays of Python objects are not read.",
@@ -175,12 +177,12 @@ def _input_named(name: str, tensors: Inputs, origin: str) -> str:
     keys = {tensor.name: key for key, tensor in tensors.items()} | {key: key for key in tensors}
     if name not in keys:
         raise InputError(
-            f"{origin}: the model has no input {name!r}.", f"It has {_listed(tensors)}."
+            f"{origin}: the model has no input {name!r}.", f"It has {_describe_inputs(tensors)}."
         )
     return keys[name]
 
 
-def _checked(array: Array, tensor: Tensor, path: Path) -> Array:
+def _convert_for_input(array: Array, tensor: Tensor, path: Path) -> Array:
     """An array as the runtime takes it, if it suits an input."""
     subject = f"{path}: the array for {tensor.name!r}"
     _check_shape(array.shape, tensor, subject)
@@ -211,7 +213,7 @@ def _check_shape(shape: Sequence[int], tensor: Tensor, subject: str) -> None:
         )
 
 
-def _listed(tensors: Inputs) -> str:
+def _describe_inputs(tensors: Inputs) -> str:
     return ", ".join(
         # Without a signature, the keys are only positions.
         f"{tensor.name if key.isdecimal() else key!r} "

@@ -16,13 +16,13 @@ def find(
     model = pieces.model
     outputs, ranked = inputs.entry_outputs(model), detector.ranked_outputs(model)
     pairs = zip(
-        *(detector.blanked_answers(model, calls) for calls in (answers, right)), strict=True
+        *(detector.zero_unused_output_rows(model, calls) for calls in (answers, right)), strict=True
     )
     for got, wanted in pairs:
         for name in sorted(wanted.tensors.keys() - {*ranked}):
             tensor = outputs[wanted.signature][name]
             mismatch = Expected(wanted.tensors[name], bound).mismatch(got.tensors[name])
-            for piece in pieces.whole([wanted]) if mismatch else ():
+            for piece in pieces.whole_segment([wanted]) if mismatch else ():
                 if tensor in piece.outputs:
                     op = op_by_op.describe(piece, wanted.signature)
                     yield f"{op}: {how}, its output {tensor.name!r} {mismatch}"
