@@ -68,7 +68,8 @@ def test_prepared_models_match_upstreams_and_give_the_same_outputs(cli, models):
             operator = after.subgraphs[op["subgraph"]].operators[op["op_index"]]
             assert [*operator.intermediates] == op["after"]
 
-        tensor_file.write(Path("in"), inputs.seeded_calls(locate.load([name], catalog.pinned())[0]))
+        entries = inputs.entry_points(locate.load([name], catalog.pinned())[0])
+        tensor_file.write(Path("in"), inputs.calls(entries))
         for model, out in ((models / name, "before"), (Path(name), "after")):
             assert reference.run(model, Path("in"), Path(out), xnnpack=True).code == 0
         assert Path("before").read_bytes() == Path("after").read_bytes()

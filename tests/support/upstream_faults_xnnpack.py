@@ -17,9 +17,6 @@ MAKERS = {}
 ONLY_WITH_AVX512 = {"logistic-of-large-inputs"}
 """On other CPUs, the reference is right about these."""
 
-CRASHES = {"variable-read-twice"}
-"""These kill the process that runs them on the reference."""
-
 
 def faults():
     """By name: the graph, its inputs, its right outputs and the number of threads."""

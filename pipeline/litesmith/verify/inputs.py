@@ -78,11 +78,6 @@ def entry_outputs(model: Model) -> EntryPoints:
     return {signature.key: signature.outputs for signature in model.signatures}
 
 
-def seeded_calls(model: Model, *, main_graph: bool = False) -> list[Call]:
-    """Makes the same calls each time: two for each entry point, in the model's own shapes."""
-    return calls(entry_points(model, main_graph=main_graph))
-
-
 def calls(entries: EntryPoints, styles: Sequence[Style] = _USUAL, seed: int = 0) -> list[Call]:
     """Makes the same calls each time: one in each style for each entry point."""
     random = np.random.default_rng(SEED + seed)

@@ -107,7 +107,8 @@ def drive(module, path, **options):
     private_members(log, interpreter)
     indices = [details["index"] for details in interpreter.get_input_details()]
     outputs = [details["index"] for details in interpreter.get_output_details()]
-    calls = [[*call.tensors.values()] for call in inputs.seeded_calls(model, main_graph=True)]
+    seeded = inputs.calls(inputs.entry_points(model, main_graph=True))
+    calls = [[*call.tensors.values()] for call in seeded]
     log(interpreter.invoke)
     log(interpreter.set_tensor, indices[0], calls[0][0])
 
@@ -135,7 +136,7 @@ def drive(module, path, **options):
         del held
         log(interpreter.allocate_tensors)
 
-    for call in inputs.seeded_calls(model) if model.signatures else ():
+    for call in inputs.calls(inputs.entry_points(model)) if model.signatures else ():
         runner = interpreter.get_signature_runner(call.signature)
         log(runner, **call.tensors)
         log(runner)

@@ -11,7 +11,8 @@ from tests.support import graphs
 
 
 def seeded(graph):
-    return inputs.seeded_calls(reader.parse("m", memoryview(graph.bytes()), catalog.pinned()))
+    model = reader.parse("m", memoryview(graph.bytes()), catalog.pinned())
+    return inputs.calls(inputs.entry_points(model))
 
 
 @pytest.mark.parametrize("kind", [*sorted(tensor_file.NUMERIC_TYPES), "string"])
