@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from litesmith.system import console, files
+from litesmith.system import cache_upgrade, console, files
 from litesmith.system.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ class Cache:
         try:
             if lock.lock_counter == 1:  # It can be taken again by whoever holds it.
                 self._remove_leftovers()
+                self._upgrade()
             yield
         finally:
             lock.release()
@@ -96,6 +97,11 @@ class Cache:
         finally:
             if is_free:
                 lock.release()
+
+    def _upgrade(self) -> None:
+        """Takes in the sources and objects that lie directly in the folder that the user named."""
+        if self.root.name == OWN_FOLDER:
+            cache_upgrade.move(self.root.parent, self.root)
 
     def _lock(self) -> "filelock.BaseFileLock":
         import filelock  # Late, because it loads asyncio and most commands never lock.

@@ -22,6 +22,22 @@ def test_clearing_the_cache_spares_what_is_not_ours(cli, empty_cache):
     assert {*files.walk(named)} - {f"{cache.OWN_FOLDER}/lock"} == {*theirs}
 
 
+def test_a_cache_that_lies_directly_in_the_named_folder_is_taken_in(empty_cache):
+    named, digest = Path(os.environ["LITESMITH_CACHE"]), "0123456789abcdef"
+    ours = {
+        f"sources/pristine-ruy-{digest}/LICENSE": b"text",
+        f"sources/pristine-ruy-{digest}.seal": b'{"./LICENSE": 4}',
+        f"objects/t/a-{digest}.o": b"code",
+        f"objects/t/a-{digest}.o.done": b'{"sizes": {"a.o": 4}, "printed": ""}',
+        f"objects/t/link-{digest}/lib.so": b"code",
+        f"objects/t/link-{digest}/lib.so.done": b'{"sizes": {"lib.so": 4}, "printed": "map"}',
+    }
+    for name, content in ours.items():
+        files.put(named / name, content)
+    with empty_cache.locked():
+        assert {*files.walk(empty_cache.root)} - {"lock"} == {*ours}
+
+
 def test_only_this_machines_target_is_sure_to_run_natively(cli):
     listed = {entry["name"]: entry for entry in cli("targets", "--json").json()["targets"]}
     assert listed.keys() == targets.known().keys()
