@@ -13,14 +13,13 @@ from litesmith.system.errors import BuildError
 
 PATH = Path("CHANGELOG.md")
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
-_DATE = re.compile(
-    r"\b(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d{4}"
-    rf"|(?:{_DAY} )?{_MONTH},? (?:{_DAY},? )?\d{{4}})\b"
+_NUMERIC_DATE = re.compile(
+    r"\b(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d{4})\b"
     # With dots it could be a version, unless another follows.
     r"|\b(?:\d{4}\.\d\d\.\d\d|\d\d\.\d\d\.\d{4})\b(?=.*\d\.\d)"
 )
+# A date in words ends with its year, as in "5 May 2024: 1.2.0". No version may come before that.
+_LEADING_DATE = re.compile(r"^(?:(?!\d\.\d).)*?\b(?:19|20)\d\d(?=[ ,:)\]].*\d)")
 _VERSION = re.compile(
     r"(?<![\w.])v?(\d+(?:\.\d+)*"
     r"(?:[ (]+(?:alpha|beta|rc|dev|pre|preview)[ .-]?\d*\b|[\w.+-]*\w)?)"
@@ -48,7 +47,7 @@ def section(version: str) -> str:
     headings = _headings(text)
     if start := _heading_for(Version(version), headings):
         later = headings[headings.index(start) + 1 :]
-        body = "\n".join(lines[start.end_line : _end(start, later, lines)]).strip()
+        body = "\n".join(lines[start.end_line : _section_end(start, later, lines)]).strip()
         if re.sub(r"(?s)<!--.*?-->", "", body).strip():
             return body
     raise BuildError(f"{PATH} has nothing for {version}.", f"Add a section `## {version}`.")
@@ -60,15 +59,15 @@ def _headings(text: str) -> list[_Heading]:
     for opening, content in pairwise(tokens):
         if opening.type == "heading_open" and opening.level == 0 and opening.map:
             parts = (c.content for c in content.children or () if c.type in ("text", "code_inline"))
-            label, version = _split("".join(parts).lower())
+            label, version = _parse_title("".join(parts).lower())
             first, end = opening.map
             headings.append(_Heading(int(opening.tag[1:]), first, end, label, version))
     return headings
 
 
-def _split(title: str) -> tuple[str, Version | None]:
+def _parse_title(title: str) -> tuple[str, Version | None]:
     """The label and the version in a heading's text, if it is that of a release."""
-    title = _DATE.sub(" ", title)
+    title = _LEADING_DATE.sub("", _NUMERIC_DATE.sub(" ", title))
     found = list(_VERSION.finditer(title))
     # A bare number, as in "Studio 2 1.2.0", is a version only if nothing else is.
     match = next((item for item in found if "." in item[1]), found[0] if found else None)
@@ -98,7 +97,7 @@ def _heading_for(version: Version, headings: list[_Heading]) -> _Heading | None:
     return highest[0] if highest else None
 
 
-def _end(start: _Heading, later: list[_Heading], lines: list[str]) -> int:
+def _section_end(start: _Heading, later: list[_Heading], lines: list[str]) -> int:
     """The line at which a section ends: at the next release, or at a heading of its own rank."""
     # standard-version writes a patch release and its "Bug Fixes" both at the third level.
     has_parts_at_its_level = (
