@@ -78,7 +78,8 @@ std::vector<File> ListOurFiles(const NativePath& folder, const std::string& in_u
   while (const auto* entry = ReadFolder(listing)) {
     File file = {};
     for (size_t at = 0; entry->d_name[at] && at < sizeof file.name - 1; ++at) {
-      file.name[at] = entry->d_name[at] < 128 ? entry->d_name[at] : '?';
+      const int letter = entry->d_name[at];  // On Windows it has 16 bits.
+      file.name[at] = letter < 128 ? letter : '?';
     }
     char* suffix = std::strchr(file.name, '.');
     if (!suffix) continue;

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 char* __cxa_demangle(const char* name, char* buffer, size_t* length, int* status) {
+  (void)name, (void)buffer, (void)length;
   if (status) *status = -2;  // "Not a valid name".
   return NULL;
 }

@@ -30,5 +30,5 @@ NEVER_RETURNS(_ZSt9terminatev)  // std::terminate
 WEAK _Bool __cxa_uncaught_exception(void) { return 0; }
 WEAK unsigned __cxa_uncaught_exceptions(void) { return 0; }
 WEAK void* __cxa_current_primary_exception(void) { return NULL; }
-WEAK void __cxa_increment_exception_refcount(void* exception) {}
-WEAK void __cxa_decrement_exception_refcount(void* exception) {}
+WEAK void __cxa_increment_exception_refcount(void* exception) { (void)exception; }
+WEAK void __cxa_decrement_exception_refcount(void* exception) { (void)exception; }

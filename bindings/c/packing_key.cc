@@ -104,7 +104,7 @@ uint64_t PackingKey(const xnn_weights_cache_look_up_key& key,
                     uint64_t (*buffer_at)(void*, const void*), void* context) {
   const auto& whole = static_cast<const NodeKey&>(key);
   const xnn_node& node = *whole.node;
-  Description description = {buffer_at, context};
+  Description description = {buffer_at, context, {}};
   Checksum& sum = description.sum;
   sum.Add(key.seed);  // These two say which kernel the weights are packed for.
   sum.Add(key.fingerprint_id);
@@ -125,8 +125,8 @@ extern "C" xnn_status litesmith_create_node(const xnn_node* node, const xnn_runt
                                             xnn_weights_cache_t cache) {
   using litesmith::NodeCache;
   NodeCache context = {cache, node, values};
-  xnn_weights_cache_provider stand_in = {&context, NodeCache::LookUp, NodeCache::Reserve,
-                                         NodeCache::Insert};
+  xnn_weights_cache_provider stand_in = {
+      &context, NodeCache::LookUp, NodeCache::Reserve, NodeCache::Insert, {}, {}, {}, {}};
   const xnn_status status =
       node->create(node, values, value_count, created, cache ? &stand_in : nullptr);
   for (xnn_operator_t op : created->operator_objects) {

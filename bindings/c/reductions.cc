@@ -117,7 +117,7 @@ void ForEachWindow(const tflite::PoolParams& params, const TfLiteTensor* input,
   const int height = input->dims->data[1], width = input->dims->data[2];
   const size_t depth = input->dims->data[3];
   size_t offset = 0;
-  for (size_t batch = 0; batch < output->dims->data[0]; ++batch) {
+  for (size_t batch = 0; batch < size_t(output->dims->data[0]); ++batch) {
     for (int y = 0; y < output->dims->data[1]; ++y) {
       const int y0 = y * params.stride_height - params.padding_values.height;
       const int top = std::max(y0, 0), bottom = std::min(y0 + params.filter_height, height);

@@ -37,9 +37,9 @@ struct Layer {
   void* output_data;
   int low, high;
   int batches = 1;
-  Axis y, x;
-  int input_channels, output_channels;
-  int depth;               // The input channels that one output reads.
+  Axis y = {}, x = {};
+  int input_channels = 0, output_channels = 0;
+  int depth = 0;           // The input channels that one output reads.
   bool depthwise = false;  // The weights are [taps, channels], and not [channels, taps, depth].
 };
 

@@ -1,9 +1,9 @@
 // The kernels for AVX-512.
 #define WITH_VNNI 0
-#include "vectors_512.h"
+#include "kernels/vectors_512.h"
 
-#include "depthwise.h"
-#include "gemm.h"
+#include "kernels/depthwise.h"
+#include "kernels/gemm.h"
 
 Gemm litesmith_int8_gemm_avx512(void) { return int8_gemm; }
 Gemm litesmith_uint8_gemm_avx512(void) { return uint8_gemm; }

@@ -1,9 +1,9 @@
 // The kernels for AVX2 with VNNI.
 #define WITH_VNNI 1
-#include "vectors_256.h"
+#include "kernels/vectors_256.h"
 
-#include "depthwise.h"
-#include "gemm.h"
+#include "kernels/depthwise.h"
+#include "kernels/gemm.h"
 
 Gemm litesmith_int8_gemm_avxvnni(void) { return int8_gemm; }
 Gemm litesmith_uint8_gemm_avxvnni(void) { return uint8_gemm; }

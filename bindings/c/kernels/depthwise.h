@@ -2,7 +2,7 @@
 //
 // The taps are taken in pairs, so that one instruction multiplies two of them and adds the products.
 // Channels are the outer loop, so that their weights are paired once for many pixels.
-#include "quantization.h"
+#include "kernels/quantization.h"
 
 enum { kMostPairs = 13, kMostAddresses = 512 };
 
@@ -162,7 +162,7 @@ INLINE void convolve_row(size_t channels, size_t width, const void** input, cons
 #define DEFINE_DEPTHWISE(name, taps, is_signed)                                                      \
   static void name(size_t channels, size_t width, const void** input, const void* weights,           \
                    void* output, intptr_t input_step, size_t output_gap, size_t offset,              \
-                   size_t unused, const void* zero, const void* params) {                            \
+                   UNUSED size_t unused, const void* zero, const void* params) {                     \
     convolve_row(channels, width, input, weights, output, input_step, output_gap, offset, zero,      \
                  params, taps, is_signed);                                                           \
   }

@@ -4,7 +4,7 @@
 // takes. Each 32-bit word of a row is one step: two 16-bit inputs or, with VNNI, four bytes. A word
 // is then repeated across a vector and multiplied with the weights of kLanes outputs at once, so
 // each lane of a sum is one whole output, and nothing has to be added across lanes.
-#include "quantization.h"
+#include "kernels/quantization.h"
 
 enum {
   kStep = WITH_VNNI ? 4 : 2,
@@ -172,7 +172,7 @@ INLINE void compute_tile(const Product* product, Panel* panel, const uint8_t* we
   const Ints zero_point = repeat_16(quantization->zero_point), least = repeat_16(quantization->least);
   const size_t row_stride = product->row_stride, real_rows = product->input.rows;
   UNROLLED for (int row = 0; row < rows; ++row) {
-    if (row && row == real_rows) break;
+    if (row && (size_t)row == real_rows) break;
     const Ints first = scaled(sums[row][0], scales[0], most);
     const Ints second = vectors == 2 ? scaled(sums[row][1], scales[1], most) : first;
     store_narrowed(output, columns, join(first, second), zero_point, least, is_signed);

@@ -51,6 +51,7 @@ void litesmith_pack_uint8(size_t groups, size_t columns, size_t taps, size_t cha
 // The kernels are specialised by inlining them with constant arguments.
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("clang loop unroll(full)")
+#define UNUSED __attribute__((unused))
 
 INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 

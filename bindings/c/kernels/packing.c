@@ -1,7 +1,7 @@
 // Packs weights for the matrix products. kernels.h describes the arguments, and gemm.h the result.
 #include <string.h>
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 #include "src/xnnpack/pack.h"
 
 // Spreads one run of a column's weights over its tile's steps. Returns their sum.
@@ -46,8 +46,8 @@ INLINE void pack(size_t groups, size_t columns, size_t taps, size_t channels, si
 }
 
 void litesmith_pack_int8(size_t groups, size_t columns, size_t taps, size_t channels,
-                         size_t tile_columns, size_t step, size_t shuffle, const void* weights,
-                         const void* bias, const void* scales, void* packed, size_t extra_bytes,
+                         size_t tile_columns, size_t step, UNUSED size_t shuffle, const void* weights,
+                         const void* bias, UNUSED const void* scales, void* packed, size_t extra_bytes,
                          const void* params) {
   const struct xnn_qs8_packing_params* own = params;
   const int shift = step == 4 ? 128 : 0;  // VNNI takes its inputs as unsigned.
@@ -56,8 +56,8 @@ void litesmith_pack_int8(size_t groups, size_t columns, size_t taps, size_t chan
 }
 
 void litesmith_pack_uint8(size_t groups, size_t columns, size_t taps, size_t channels,
-                          size_t tile_columns, size_t step, size_t shuffle, const void* weights,
-                          const void* bias, const void* scales, void* packed, size_t extra_bytes,
+                          size_t tile_columns, size_t step, UNUSED size_t shuffle, const void* weights,
+                          const void* bias, UNUSED const void* scales, void* packed, size_t extra_bytes,
                           const void* params) {
   const struct xnn_qu8_packing_params* own = params;
   pack(groups, columns, taps, channels, tile_columns, step, weights, bias, packed, extra_bytes,

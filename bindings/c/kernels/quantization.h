@@ -18,7 +18,7 @@ INLINE Quantization quantization_of(const void* params, bool is_signed) {
   if (is_signed) {
     const __auto_type own = &((const union xnn_qs8_qc8w_conv_minmax_params*)params)->fp32_scalar;
     return (Quantization){own->output_max - own->output_zero_point, own->output_zero_point,
-                          own->output_min};
+                          own->output_min, 0, 0};
   }
   const __auto_type own = &((const union xnn_qu8_conv_minmax_params*)params)->fp32_scalar;
   return (Quantization){own->output_max - own->output_zero_point, own->output_zero_point,

@@ -2,7 +2,7 @@
 #include <immintrin.h>
 #include <string.h>
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 typedef __m256i Ints;
 typedef __m256 Floats;
@@ -21,7 +21,7 @@ INLINE Ints subtract_16(Ints a, Ints b) { return _mm256_sub_epi16(a, b); }
 
 // Loads 2 * kLanes bytes as 16-bit numbers. Only `count` are needed, but XNNPACK lets a kernel read
 // 16 bytes past the end of its input.
-INLINE Ints load_widened(const void* from, size_t count, bool is_signed) {
+INLINE Ints load_widened(const void* from, UNUSED size_t count, bool is_signed) {
   const __m128i bytes = _mm_loadu_si128(from);
   return is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes);
 }

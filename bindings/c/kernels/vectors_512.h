@@ -1,7 +1,7 @@
 // The operations that vectors_256.h describes, on 512-bit vectors: AVX-512, and VNNI if WITH_VNNI.
 #include <immintrin.h>
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 typedef __m512i Ints;
 typedef __m512 Floats;
@@ -56,7 +56,7 @@ INLINE Ints join(Ints a, Ints b) {
 }
 
 INLINE void store_narrowed(uint8_t* to, size_t count, Ints numbers, Ints zero_point, Ints least,
-                           bool is_signed) {
+                           UNUSED bool is_signed) {
   numbers = _mm512_max_epi16(_mm512_adds_epi16(numbers, zero_point), least);
   __m256i bytes = _mm512_cvtepi16_epi8(numbers);
   __asm__("" : "+v"(bytes));  // The instruction that also stores is slow.

@@ -1,7 +1,7 @@
 // Gives custom ops to the reference runtime, so that models which have them can be compared.
 // It is loaded as an external delegate, but takes no nodes: it fills in their missing kernels.
 // It is used only in proofs, and never ships.
-#include "../op_table.h"
+#include "op_table.h"
 
 namespace {
 
@@ -33,7 +33,10 @@ extern "C" {
 
 [[gnu::visibility("default")]] TfLiteDelegate* tflite_plugin_create_delegate(
     char**, char**, size_t, void (*)(const char*)) {
-  return new TfLiteDelegate{.Prepare = FillInKernels, .flags = kTfLiteDelegateFlagsAllowDynamicTensors};
+  auto* delegate = new TfLiteDelegate{};
+  delegate->Prepare = FillInKernels;
+  delegate->flags = kTfLiteDelegateFlagsAllowDynamicTensors;
+  return delegate;
 }
 
 [[gnu::visibility("default")]] void tflite_plugin_destroy_delegate(TfLiteDelegate* delegate) {

@@ -294,6 +294,7 @@ static void print_on_cpu(TfLiteContext* context, int index) {
 
 // The C API cannot list a graph's nodes, but a delegate is shown them. This one takes none.
 static TfLiteStatus print_delegated(TfLiteContext* context, TfLiteDelegate* self) {
+  (void)self;
   TfLiteIntArray* plan;
   TF_LITE_ENSURE_STATUS(context->GetExecutionPlan(context, &plan));
   for (int index = 0; index < plan->size; ++index) {
