@@ -43,8 +43,7 @@ def objects(
     replacements = compiler.select(compiler.recipe.replacements)
     if not users:
         replacements += compiler.select(compiler.recipe.replacements_without_exceptions)
-    for name in replacements:
-        always.append(compiler.compile(f"{compiler.glue([name])}/{name}", "plain"))
+    always += (compiler.binding(name, "plain") for name in replacements)
     always += (compiler.step(file) for file in compiler.files if file.group.always)
     support = builtins.steps(compiler)
     # The schema tool is not needed yet, but other cores are idle while headers are precompiled.

@@ -78,9 +78,8 @@ def _op_table(compiler: Compiler, main: str) -> tuple[Step, Sequence[str]]:
     """The step that compiles the table of ops into `main`, and the objects of the user's ops."""
     request = compiler.request
     catalog, users = custom.build(compiler, request.catalog, request.ops.custom)
-    table = {"selected_ops.inc": resolver.source(catalog, request)}
-    folder = compiler.glue([main, "op_table.h", "this_build.h"], table)
-    return compiler.compile(f"{folder}/{main}", "tflite"), users
+    folder = compiler.ninja.generated({"selected_ops.inc": resolver.source(catalog, request)})
+    return compiler.binding(main, "tflite", [f"-I{folder}"]), users
 
 
 def _with_runners(
@@ -97,7 +96,7 @@ def _with_runners(
     ninja = compiler.ninja
     source = (resources.BINDINGS / "c" / "proof" / "runner.c").read_bytes()
     folder = ninja.generated({"runner.c": source, **public.headers})
-    code = compiler.compile(f"{folder}/runner.c", "plain", [f"-I{folder}"])
+    code = compiler.compile(f"{folder}/runner.c", "plain", [f"-I{folder}"], warn=True)
     imports = link.import_library(compiler, public) if compiler.target.system == "windows" else None
     ninja.run([code, imports] if imports else [code])
     programs = {}

@@ -1,7 +1,7 @@
 """Knows every file that may be compiled for a slice, and makes the step that compiles it."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -97,10 +97,10 @@ class Compiler:
                 outlines.setdefault(File(group.source, name, group), tree[name])
         return outlines
 
-    def glue(self, names: Sequence[str], generated: Mapping[str, str] | None = None) -> str:
+    def glue(self, names: Iterable[str]) -> str:
         """A folder in the cache with these files of `bindings/c`."""
-        ours = {name: (resources.BINDINGS / "c" / name).read_bytes() for name in names}
-        return self.ninja.generated({**ours, **(generated or {})})
+        root = resources.BINDINGS / "c"
+        return self.ninja.generated({name: (root / name).read_bytes() for name in names})
 
     def read(self, file: File) -> str:
         return (self._root(file.source) / file.name).read_text(encoding="latin-1")
@@ -111,6 +111,8 @@ class Compiler:
     def step(self, file: File, extra: Sequence[str] = (), text: str | None = None) -> Step:
         """Makes the step that compiles a file of a source, or `text` in its place."""
         path = self.location(f"{file.source}/{file.name}")
+        if file.source == _OWN:  # Alone in a folder, so that a change to another file spares it.
+            path, extra = f"{self.glue([file.name])}/{file.name}", [*extra, self._own_headers]
         if text is not None:
             name = file.name.rpartition("/")[2]
             content = f'#line 1 "{file.name}"\n{text}'.encode("latin-1")
@@ -120,7 +122,15 @@ class Compiler:
         optimise = f"-{file.group.optimise}"
         if optimise == "-Oz" and not self.request.runs_on_xnnpack():
             optimise = "-Os"  # A loop or a dynamic tensor sets things up again in every inference.
-        return self.compile(path, file.group.profile, extra, optimise, self.cpu_flags(file))
+        cpu = self.cpu_flags(file)
+        return self.compile(
+            path, file.group.profile, extra, optimise, cpu, warn=file.source == _OWN
+        )
+
+    def binding(self, name: str, profile: str, extra: Sequence[str] = ()) -> Step:
+        """Makes the step that compiles a file of `bindings/c` that is in no group."""
+        path = f"{self.glue([name])}/{name}"
+        return self.compile(path, profile, [*extra, self._own_headers], warn=True)
 
     def compile(
         self,
@@ -129,8 +139,10 @@ class Compiler:
         extra: Sequence[str] = (),
         optimise: str = "-Os",
         cpu: Sequence[str] = (),
+        *,
+        warn: bool = False,
     ) -> Step:
-        """Makes the step that compiles any file in the cache."""
+        """Makes the step that compiles any file in the cache. `warn` is for our own code."""
         is_cxx = not path.endswith((".c", ".S"))
         arguments = [*self.driver(cxx=is_cxx, cpu=cpu), optimise]
         if optimise == "-Oz":
@@ -145,10 +157,18 @@ class Compiler:
         header = None
         if (names := self.select(common)) and not path.endswith(".S"):
             header = self._precompiled(names, arguments, "c++" if is_cxx else "c")
-        arguments += [*extra, "-c", path]
+        arguments += extra
+        if warn:
+            arguments = self._with_warnings(arguments)
+        arguments += ["-c", path]
         name = f"{safe_stem(path)}-{{}}.o"
         identity = self._identity(path, arguments, header)
         return self.ninja.step(self.target, name, arguments, header, identity)
+
+    def _with_warnings(self, arguments: Sequence[str]) -> list[str]:
+        """A command with warnings turned on, except in the headers of its `-I` folders."""
+        kept = (re.sub("^-I", "-isystem", word) for word in arguments if word != "-w")
+        return [*kept, *self.select(self.recipe.warnings)]
 
     def _identity(self, path: str, arguments: Sequence[str], header: Step | None) -> list[str]:
         """What decides an object's bytes. A change to another source file of its tree does not."""
@@ -175,12 +195,13 @@ class Compiler:
 
     @cached_property
     def _own_root(self) -> Path:
-        root = resources.BINDINGS / "c"
-        groups = (group for group in self.recipe.group if group.source == _OWN)
-        paths = (
-            path for group in groups for name in group.files["all"] for path in root.glob(name)
-        )
-        return self.ninja.cache.root / self.glue([p.relative_to(root).as_posix() for p in paths])
+        return self.ninja.cache.root / self.glue(files.walk(resources.BINDINGS / "c"))
+
+    @cached_property
+    def _own_headers(self) -> str:
+        """The flag that lets a file include any header of `bindings/c`."""
+        names = (name for name in files.walk(self._own_root) if name.endswith(".h"))
+        return f"-iquote{self.glue(names)}"
 
     def _precompiled(self, names: Sequence[str], arguments: Sequence[str], language: str) -> Step:
         folder = self.ninja.generated({"common.h": "".join(f'#include "{n}"\n' for n in names)})

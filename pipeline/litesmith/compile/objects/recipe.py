@@ -43,7 +43,7 @@ class Group(Record, frozen=True):
     cpu: tuple[str, ...] = ()
     """The flags for instructions that its callers test for at run time."""
     glue: tuple[str, ...] = ()
-    """Headers from `bindings/c` that it includes."""
+    """Headers from `bindings/c` that a patch has it include."""
     exports: bool = False
     """Defines public functions."""
     schema: bool = False
@@ -63,6 +63,7 @@ class Recipe(Record, frozen=True):
     xnnpack_disabled: ByTrait
     flags: ByTrait
     cxx_flags: ByTrait
+    warnings: ByTrait
     replacements: ByTrait
     replacements_without_exceptions: ByTrait
     link_flags: ByTrait
@@ -85,7 +86,8 @@ def traits_of(target: Slice, features: Features) -> tuple[str, ...]:
     """The keys that select a build's entries in a recipe's tables, the most specific last."""
     systems = dict.fromkeys((target.family, target.system))
     pairs = (f"{system}-{target.arch}" for system in systems)
-    return ("all", *systems, target.libc, target.arch, *pairs, *features.traits())
+    driver = target.sdk or "zig"
+    return ("all", driver, *systems, target.libc, target.arch, *pairs, *features.traits())
 
 
 def select(table: ByTrait, traits: Sequence[str]) -> list[str]:

@@ -46,8 +46,8 @@ def build(request: CompileRequest, chosen: Parts) -> DelegateFiles:
         steps[file.group.part].append(_step(compiler, file, chosen))
     exports = _table().exports
     if chosen.delegate:
-        steps["library"].append(_glue(compiler, "delegate.cc", "armnn-tflite"))
-        steps["plugin"].append(_glue(compiler, "plugin.c", "plain"))
+        steps["library"].append(compiler.binding("armnn/delegate.cc", "armnn-tflite"))
+        steps["plugin"].append(compiler.binding("armnn/plugin.c", "plain"))
         exports += _BEHIND_PLUGIN
     steps["library"] += builtins.steps(compiler)
     ninja.run([step for part in steps.values() for step in part])
@@ -134,10 +134,6 @@ def _step(compiler: Compiler, file: File, chosen: Parts) -> Step:
     return compiler.compile(path, file.group.profile, extra, optimise)
 
 
-def _glue(compiler: Compiler, name: str, profile: str) -> Step:
-    return compiler.compile(f"{compiler.glue([f'armnn/{name}'])}/armnn/{name}", profile)
-
-
 def _linked(
     compiler: Compiler, name: str, inputs: Sequence[str], exports: tuple[str, ...]
 ) -> Library:
@@ -159,6 +155,6 @@ def _probe(compiler: Compiler, headers: Mapping[str, bytes]) -> str:
     source = (resources.BINDINGS / "c" / "armnn" / "probe.cc").read_bytes()
     folder = compiler.ninja.generated({"probe.cc": source, **headers})
     flags = [f"-I{folder}", "-fvisibility=default", *_table().cxx_flags]
-    step = compiler.compile(f"{folder}/probe.cc", "plain", flags)
+    step = compiler.compile(f"{folder}/probe.cc", "plain", flags, warn=True)
     compiler.ninja.run([step])
     return step.output

@@ -16,11 +16,10 @@ _WRITTEN_OUT = ("eglGetDisplay", "eglGetError")
 
 def loader(compiler: Compiler) -> Step:
     """The step that compiles the loader."""
-    folder = compiler.glue(
-        [_LOADER], {"gpu/gl_functions.inc": _forwarders(compiler.trees["khronos"].path)}
-    )
+    forwarders = _forwarders(compiler.trees["khronos"].path)
+    folder = compiler.ninja.generated({"gl_functions.inc": forwarders})
     options = [f"-I{compiler.location('khronos/include')}", "-DEGL_NO_PLATFORM_SPECIFIC_TYPES"]
-    return compiler.compile(f"{folder}/{_LOADER}", "plain", [*options, "-DKHRONOS_STATIC"])
+    return compiler.binding(_LOADER, "plain", [*options, f"-I{folder}", "-DKHRONOS_STATIC"])
 
 
 def _forwarders(root: Path) -> str:
