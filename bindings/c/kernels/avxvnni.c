@@ -5,7 +5,7 @@
 #include "kernels/depthwise.h"
 #include "kernels/gemm.h"
 
-Gemm litesmith_int8_gemm_avxvnni(void) { return int8_gemm; }
-Gemm litesmith_uint8_gemm_avxvnni(void) { return uint8_gemm; }
-Depthwise litesmith_int8_depthwise_avxvnni(void) { return int8_depthwise; }
-Depthwise litesmith_uint8_depthwise_avxvnni(void) { return uint8_depthwise; }
+Gemm litesmith_qs8_qc8w_gemm_avxvnni(void) { return int8_gemm; }
+Gemm litesmith_qu8_gemm_avxvnni(void) { return uint8_gemm; }
+Depthwise litesmith_qs8_qc8w_dwconv_avxvnni(void) { return int8_depthwise; }
+Depthwise litesmith_qu8_dwconv_avxvnni(void) { return uint8_depthwise; }

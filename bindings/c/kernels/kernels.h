@@ -1,7 +1,7 @@
-// Litesmith's own XNNPACK microkernels, for 8-bit models on x86-64. docs/kernels.md explains them.
+// Litesmith's own XNNPACK microkernels, for 8-bit models. docs/kernels.md explains them.
 //
-// They are written once, in gemm.h and depthwise.h, and compiled for each instruction set by the
-// file of its name. A build has XNNPACK call choose.c where it would pick its own AVX2 kernels.
+// They are written once, in gemm.h and depthwise.h. Each set in toolchains/kernels.toml compiles them
+// for its instructions, and has a function for each config that returns a Gemm or a Depthwise.
 #ifndef LITESMITH_KERNELS_H_
 #define LITESMITH_KERNELS_H_
 
@@ -25,17 +25,6 @@ typedef struct {
   xnn_dwconv_ukernel_fn taps_3, taps_9, taps_25;
   uint8_t channels;  // How many are packed together.
 } Depthwise;
-
-#define LITESMITH_DECLARE_KERNELS(isa)            \
-  Gemm litesmith_int8_gemm_##isa(void);           \
-  Gemm litesmith_uint8_gemm_##isa(void);          \
-  Depthwise litesmith_int8_depthwise_##isa(void); \
-  Depthwise litesmith_uint8_depthwise_##isa(void);
-
-LITESMITH_DECLARE_KERNELS(avx2)
-LITESMITH_DECLARE_KERNELS(avxvnni)
-LITESMITH_DECLARE_KERNELS(avx512)
-LITESMITH_DECLARE_KERNELS(avx512vnni)
 
 // Packs weights for a Gemm, as XNNPACK's own functions for any tile do, but several times faster.
 // `weights` has the axes [groups][columns][taps][channels].

@@ -10,11 +10,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 #include "src/xnnpack/pack.h"
 
 #define JOIN(a, b) a##b
 #define OF_ISA(name, isa) JOIN(name, isa)
+
+Gemm OF_ISA(litesmith_qs8_qc8w_gemm_, ISA)(void), OF_ISA(litesmith_qu8_gemm_, ISA)(void);
+Depthwise OF_ISA(litesmith_qs8_qc8w_dwconv_, ISA)(void), OF_ISA(litesmith_qu8_dwconv_, ISA)(void);
 
 enum { kPage = 4096, kMayRead = 16, kUntouched = 0xa5, kStackBytes = 48 << 10 };
 
@@ -196,11 +199,11 @@ static void check_depthwise(xnn_dwconv_ukernel_fn kernel, int taps, int tile, bo
 }
 
 static void* check_all(void* count) {
-  const Depthwise int8 = OF_ISA(litesmith_int8_depthwise_, ISA)();
-  const Depthwise uint8 = OF_ISA(litesmith_uint8_depthwise_, ISA)();
+  const Depthwise int8 = OF_ISA(litesmith_qs8_qc8w_dwconv_, ISA)();
+  const Depthwise uint8 = OF_ISA(litesmith_qu8_dwconv_, ISA)();
   for (case_number = 0; case_number < atoi(count); ++case_number) {
-    check_gemm(OF_ISA(litesmith_int8_gemm_, ISA)(), true);
-    check_gemm(OF_ISA(litesmith_uint8_gemm_, ISA)(), false);
+    check_gemm(OF_ISA(litesmith_qs8_qc8w_gemm_, ISA)(), true);
+    check_gemm(OF_ISA(litesmith_qu8_gemm_, ISA)(), false);
     check_depthwise(int8.taps_3, 3, int8.channels, true);
     check_depthwise(int8.taps_9, 9, int8.channels, true);
     check_depthwise(int8.taps_25, 25, int8.channels, true);

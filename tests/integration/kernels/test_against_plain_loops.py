@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from litesmith.compile import toolchain
-from litesmith.compile.objects import flags, recipe
+from litesmith.compile.objects import flags
+from litesmith.compile.tailoring import kernel_sets
 from litesmith.core import targets
 from litesmith.system import resources
 
-KERNELS = resources.BINDINGS / "c" / "kernels"
+OURS = resources.BINDINGS / "c"
+SETS = [item for item in kernel_sets.known() if item.arch in (None, "x86_64")]
 CASES = 400
 
 pytestmark = pytest.mark.skipif(
@@ -20,28 +22,27 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def runnable_flags(isa):
-    """The flags that a build gives an instruction set's file, or others that this CPU can run."""
-    (group,) = (g for g in recipe.load().group if f"kernels/{isa}.c" in g.files["all"])
+def runnable_flags(kernels):
+    """The flags that a build gives a set's files, or others that this CPU can run."""
     present = {word.replace("_", "") for word in Path("/proc/cpuinfo").read_text().split()}
-    # AVX-512 has the same 256-bit instructions as AVX-VNNI, in another encoding.
-    choices = [group.cpu, ("-mavx512vl", "-mavx512vnni")] if isa == "avxvnni" else [group.cpu]
+    choices = [kernels.flags]
+    if kernels.name == "avxvnni":  # AVX-512 has the same instructions, in another encoding.
+        choices.append(("-mavx512vl", "-mavx512vnni"))
     for choice in choices:
         if {flag.removeprefix("-m") for flag in choice} <= present:
             return choice
-    return pytest.skip(f"this CPU lacks {isa}, and qemu does not emulate it")
+    return pytest.skip(f"this CPU lacks {kernels.name}, and qemu does not emulate it")
 
 
-@pytest.mark.parametrize("isa", ["avx2", "avxvnni", "avx512", "avx512vnni"])
-def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, isa):
+@pytest.mark.parametrize("kernels", SETS, ids=lambda item: item.name)
+def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, kernels):
     xnnpack, threads = trees["xnnpack"].path, trees["pthreadpool"].path
-    command = [toolchain.find().zig, "cc", *flags.for_zig(runnable_flags(isa), targets.host())]
-    command += ["-O2", "-w", "-fno-sanitize=all", f"-DISA={isa}", "-o", "check"]
+    command = [toolchain.find().zig, "cc", *flags.for_zig(runnable_flags(kernels), targets.host())]
+    command += ["-O2", "-w", "-fno-sanitize=all", f"-DISA={kernels.name}", "-o", "check"]
     command.append("-rtlib=none")  # zig would compile its runtime library anew for each CPU.
-    command += [
-        f"-I{path}" for path in (KERNELS, xnnpack, xnnpack / "include", threads / "include")
-    ]
-    sources = [Path(__file__).with_name("check.c"), KERNELS / f"{isa}.c", KERNELS / "packing.c"]
+    command += [f"-I{path}" for path in (OURS, xnnpack, xnnpack / "include", threads / "include")]
+    sources = [Path(__file__).with_name("check.c"), OURS / "kernels" / "packing.c"]
+    sources += [OURS / name for name in kernels.files]
     subprocess.run([*command, *sources], check=True)
     result = subprocess.run(["./check", str(CASES)], capture_output=True, text=True, check=False)
     assert (result.returncode, result.stdout) == (0, f"{CASES} cases agree\n")

@@ -7,12 +7,15 @@ from typing import Literal
 import msgspec
 import pathspec
 
+from litesmith.compile.tailoring import kernel_sets
 from litesmith.core.plan import Features
 from litesmith.core.targets import Slice
 from litesmith.system import documents, resources
 from litesmith.system.documents import Record
 
 ByTrait = dict[str, tuple[str, ...]]
+
+MICROKERNELS = "XNNPACK microkernels"
 
 
 class Profile(Record, frozen=True):
@@ -79,7 +82,20 @@ class Recipe(Record, frozen=True):
 
 @cache
 def load() -> Recipe:
-    return documents.read_data(resources.TOOLCHAINS / "runtime.toml", Recipe)
+    """The runtime's recipe, with a group for each of our kernel sets."""
+    stated = documents.read_data(resources.TOOLCHAINS / "runtime.toml", Recipe)
+    return stated.extended({}, [_group_of(item) for item in kernel_sets.known()])
+
+
+def _group_of(kernels: kernel_sets.KernelSet) -> Group:
+    return Group(
+        part=MICROKERNELS,
+        source="litesmith",
+        profile="xnnpack",
+        files={kernels.arch or "all": kernels.files},
+        optimise="O2",
+        cpu=kernels.flags,
+    )
 
 
 def traits_of(target: Slice, features: Features) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Writes the table of ops that `bindings/c/resolver.cc` registers."""
 
 from litesmith.compile.objects.compiler import CompileRequest
+from litesmith.compile.tailoring import kernel_sets
 from litesmith.core import cpus, opset
 from litesmith.core.catalog import Catalog, Kernel
 from litesmith.core.opset import RegisteredOp
@@ -26,7 +27,7 @@ def source(catalog: Catalog, request: CompileRequest) -> str:
     switches = {
         "kTailored": ops.tailored,
         "kWithXnnpack": request.xnnpack,
-        "kOwnKernels": request.has_own_kernels(),
+        "kOwnKernels": kernels.use_litesmith_kernels,
         "kFloat16Inference": ops.float16_inference,
         "kHasUserOps": any(kernel.sources for _, _, kernel, _ in entries),
     }
@@ -73,9 +74,10 @@ def c_string(text: str) -> str:
 def _packing_identity(request: CompileRequest) -> str:
     """A digest of all that decides how a build packs weights, the CPU aside."""
     trees = (request.trees[name].path.name for name in ("tensorflow", "xnnpack"))
-    ours = map(files.sha256, sorted((resources.BINDINGS / "c" / "kernels").iterdir()))
+    folder = resources.BINDINGS / "c" / "kernels"
+    ours = (files.sha256(folder / name) for name in files.walk(folder))
     choices = (request.target.name, request.features.kernels, request.ops.float16_inference)
-    return files.short_digest(*trees, *ours, *map(str, choices))
+    return files.short_digest(*trees, *ours, str(kernel_sets.known()), *map(str, choices))
 
 
 def _declaration(kernel: Kernel) -> str:

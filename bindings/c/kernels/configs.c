@@ -1,21 +1,16 @@
-// Fills in XNNPACK's configs with the best of our kernels for this CPU, which has at least AVX2.
-// Each function here is named after its config.
+// Fills in XNNPACK's configs with our kernels. Each function is named after its config.
+//
+// A build defines LITESMITH_BEST_<config> for each config that has a set in toolchains/kernels.toml.
+// It gives the kernels of the best set that `hardware_config` allows.
 #include "kernels/kernels.h"
 #include "src/xnnpack/config-types.h"
 #include "src/xnnpack/hardware-config.h"
 #include "src/xnnpack/microparams-init.h"
 #include "src/xnnpack/pack.h"
 
-// The tests are spelt as XNNPACK's own are, because a build for a range of CPUs rewrites them.
-#define BEST(kernel)                                                                          \
-  (hardware_config->arch_flags & xnn_arch_x86_avx512vnni ? litesmith_##kernel##_avx512vnni()  \
-   : hardware_config->arch_flags & xnn_arch_x86_avx512skx ? litesmith_##kernel##_avx512()     \
-   : hardware_config->arch_flags & xnn_arch_x86_avxvnni   ? litesmith_##kernel##_avxvnni()    \
-                                                          : litesmith_##kernel##_avx2())
-
 // A matrix is a convolution's weights with one tap.
 #define DEFINE_MATRIX_PACKER(type)                                                                 \
-  static void pack_##type##_matrix(size_t groups, size_t columns, size_t channels,                 \
+  UNUSED static void pack_##type##_matrix(size_t groups, size_t columns, size_t channels,                 \
                                    size_t tile_columns, size_t step, size_t shuffle,               \
                                    const void* weights, const void* bias, const void* scales,      \
                                    void* packed, size_t extra_bytes, const void* params) {         \
@@ -26,7 +21,7 @@
 DEFINE_MATRIX_PACKER(int8)
 DEFINE_MATRIX_PACKER(uint8)
 
-static void use_gemm(struct xnn_gemm_config* config, Gemm gemm) {
+UNUSED static void use_gemm(struct xnn_gemm_config* config, Gemm gemm) {
   config->minmax.gemm[gemm.rows - 1].function[0] = gemm.direct;
   config->minmax.igemm[gemm.rows - 1].function[0] = gemm.indirect;
   config->mr = gemm.rows;
@@ -37,9 +32,10 @@ static void use_gemm(struct xnn_gemm_config* config, Gemm gemm) {
   config->packed_stride_weights_and_biases = NULL;
 }
 
+#ifdef LITESMITH_BEST_qs8_qc8w_gemm
 void litesmith_qs8_qc8w_gemm(struct xnn_gemm_config* config) {
-  const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
-  const Gemm gemm = BEST(int8_gemm);
+  UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
+  const Gemm gemm = LITESMITH_BEST_qs8_qc8w_gemm(Gemm);
   use_gemm(config, gemm);
   config->init.qs8_qc8w = xnn_init_qs8_qc8w_conv_minmax_fp32_scalar_params;
   config->pack_gemm_goi = pack_int8_matrix;
@@ -54,17 +50,21 @@ void litesmith_qs8_qc8w_gemm(struct xnn_gemm_config* config) {
     config->pack_deconv_goki = (xnn_pack_deconv_goki_w_fn)xnn_pack_qs8_deconv_goki_w;
   }
 }
+#endif
 
+#ifdef LITESMITH_BEST_qu8_gemm
 void litesmith_qu8_gemm(struct xnn_gemm_config* config) {
-  const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
-  use_gemm(config, BEST(uint8_gemm));
+  UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
+  use_gemm(config, LITESMITH_BEST_qu8_gemm(Gemm));
   config->init.qu8 = xnn_init_qu8_conv_minmax_fp32_scalar_params;
   config->pack_gemm_goi = pack_uint8_matrix;
 }
+#endif
 
+#ifdef LITESMITH_BEST_qs8_qc8w_dwconv
 void litesmith_qs8_qc8w_dwconv(struct xnn_dwconv_config* configs) {
-  const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
-  const Depthwise depthwise = BEST(int8_depthwise);
+  UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
+  const Depthwise depthwise = LITESMITH_BEST_qs8_qc8w_dwconv(Depthwise);
   const xnn_dwconv_ukernel_fn kernels[] = {depthwise.taps_3, depthwise.taps_9, depthwise.taps_25};
   for (int at = 0; at < 3; ++at) {
     configs[at].minmax = kernels[at];
@@ -72,10 +72,12 @@ void litesmith_qs8_qc8w_dwconv(struct xnn_dwconv_config* configs) {
     configs[at].channel_tile = depthwise.channels;
   }
 }
+#endif
 
+#ifdef LITESMITH_BEST_qu8_dwconv
 void litesmith_qu8_dwconv(struct xnn_dwconv_config* configs) {
-  const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
-  const Depthwise depthwise = BEST(uint8_depthwise);
+  UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
+  const Depthwise depthwise = LITESMITH_BEST_qu8_dwconv(Depthwise);
   const xnn_dwconv_ukernel_fn kernels[] = {depthwise.taps_9, depthwise.taps_25};
   for (int at = 0; at < 2; ++at) {
     configs[at].minmax = kernels[at];
@@ -83,3 +85,4 @@ void litesmith_qu8_dwconv(struct xnn_dwconv_config* configs) {
     configs[at].channel_tile = depthwise.channels;
   }
 }
+#endif

@@ -1,0 +1,69 @@
+"""Our microkernels, from `toolchains/kernels.toml`, and the C macros that choose among them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from litesmith.core.targets import Arch, Slice
+from litesmith.system import documents, resources
+from litesmith.system.documents import Record
+
+
+class KernelSet(Record, frozen=True):
+    """The kernels for one instruction set. The table describes the fields."""
+
+    name: str
+    configs: tuple[str, ...]
+    files: tuple[str, ...]
+    arch: Arch | None = None
+    feature: str = ""
+    flags: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+
+
+class _Table(Record, frozen=True):
+    set: tuple[KernelSet, ...]
+
+
+@cache
+def known() -> tuple[KernelSet, ...]:
+    return documents.read_data(resources.TOOLCHAINS / "kernels.toml", _Table).set
+
+
+def by_config(target: Slice) -> dict[str, list[KernelSet]]:
+    """A slice's sets for each config that has any, the best first."""
+    found: dict[str, list[KernelSet]] = defaultdict(list)
+    for item in known():
+        if item.arch in (None, target.arch):
+            for config in item.configs:
+                found[config].append(item)
+    return dict(found)
+
+
+def hook_macro(config: str, sets: Sequence[KernelSet]) -> str:
+    """Defines what the hook patch puts in the function that fills in one of XNNPACK's configs.
+
+    The enum hides the features that our sets serve. XNNPACK's tests for them are then false, and
+    its kernels for them are never compiled.
+    """
+    condition = _cpu_has(sets[-1].feature)
+    call = f"void litesmith_{config}(void*); litesmith_{config}(&{config}_config);"
+    served = {name for item in sets for name in (item.feature, *item.supersedes) if name}
+    hidden = ", ".join(f"xnn_arch_{name} = 0" for name in sorted(served))
+    enum = f"if (!sizeof(enum {{ {hidden} }})) {{}} else" if served else ""
+    return f"#define LITESMITH_HOOK_{config} if ({condition}) {{ {call} }} else {enum}\n"
+
+
+def choice_macro(config: str, sets: Sequence[KernelSet]) -> str:
+    """Defines the expression that gives `kernels/configs.c` the best kernels for this CPU."""
+    *better, last = sets
+    prefix = f"litesmith_{config}_"
+    declarations = " ".join(f"Kernels {prefix}{item.name}(void);" for item in sets)
+    choice = "".join(f"{_cpu_has(item.feature)} ? {prefix}{item.name}() : " for item in better)
+    choice += f"{prefix}{last.name}()"
+    return f"#define LITESMITH_BEST_{config}(Kernels) ({{ {declarations} {choice}; }})\n"
+
+
+def _cpu_has(feature: str) -> str:
+    """A test in C. It is spelt as XNNPACK's own are, which a build for some CPUs rewrites."""
+    return f"hardware_config->arch_flags & xnn_arch_{feature}" if feature else "1"
