@@ -11,12 +11,11 @@ from litesmith.compile.interface import PLUGIN_FUNCTIONS, Interface
 from litesmith.compile.linking import link, sizes, static
 from litesmith.compile.objects.compiler import Compiler, CompileRequest
 from litesmith.compile.objects.ninja import Step
+from litesmith.compile.objects.recipe import MICROKERNELS
 from litesmith.compile.results import CompiledSlice, Library
 from litesmith.compile.tailoring import resolver
 from litesmith.core import cpus, targets
 from litesmith.system import resources
-
-_MICROKERNELS = "XNNPACK microkernels"
 
 
 def build(request: CompileRequest) -> CompiledSlice:
@@ -70,7 +69,7 @@ def _kernel_families(request: CompileRequest, objects: Mapping[str, str]) -> tup
     """The families of the microkernels among some objects, which are named after their sources."""
     if not request.xnnpack:
         return ()
-    names = (Path(path).name for path, part in objects.items() if part == _MICROKERNELS)
+    names = (Path(path).name for path, part in objects.items() if part == MICROKERNELS)
     return cpus.families_in(names, request.target, request.features.kernels.oldest_cpus)
 
 

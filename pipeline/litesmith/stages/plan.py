@@ -10,6 +10,7 @@ import msgspec
 from litesmith import delegates
 from litesmith.compile import bazel, ndk
 from litesmith.compile.bazel import Product
+from litesmith.compile.tailoring import kernel_sets
 from litesmith.core import catalog, cpus, opfile, opset, targets
 from litesmith.core.catalog import Catalog
 from litesmith.core.graph import Model, Subgraph, Tensor
@@ -216,7 +217,7 @@ def _kernels(target: Target, settings: Settings) -> Kernels:
 
     if not settings.xnnpack or settings.engine == "bazel":
         return Kernels()
-    own = settings.kernels == "litesmith" and any(item.arch == "x86_64" for item in target.slices)
+    own = settings.kernels == "litesmith" and any(map(kernel_sets.by_config, target.slices))
     oldest = (name for name in of_target(settings.cpu) if not cpus.named(name).baseline)
     return Kernels(own, tuple(oldest), of_target(settings.newest_cpu))
 

@@ -49,9 +49,6 @@ class CompileRequest:
         """Whether XNNPACK has every op of the build."""
         return self.xnnpack and pruning.xnnpack_takes_all(self.ops)
 
-    def has_own_kernels(self) -> bool:
-        return self.features.kernels.use_litesmith_kernels and self.target.arch == "x86_64"
-
 
 class Compiler:
     """Makes compile steps for a request, by the runtime's recipe or by another."""
