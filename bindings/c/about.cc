@@ -13,7 +13,7 @@ namespace litesmith {
 namespace {
 
 // Lines, each of which is there once.
-struct Reasons {
+struct UniqueLines {
   std::string text = "\n";
   int count = 0;
 
@@ -30,7 +30,7 @@ struct Reasons {
 };
 
 void CheckNode(const tflite::OperatorCode& code, const tflite::Operator& node,
-               const tflite::SubGraph& graph, Reasons& reasons) {
+               const tflite::SubGraph& graph, UniqueLines& reasons) {
   const tflite::BuiltinOperator builtin = tflite::GetBuiltinCode(&code);
   const bool is_named = builtin == tflite::BuiltinOperator_CUSTOM && code.custom_code();
   const char* name = is_named ? code.custom_code()->c_str() : EnumNameBuiltinOperator(builtin);
@@ -52,7 +52,7 @@ void CheckNode(const tflite::OperatorCode& code, const tflite::Operator& node,
   }
 }
 
-void CheckModel(const void* data, size_t size, Reasons& reasons) {
+void CheckModel(const void* data, size_t size, UniqueLines& reasons) {
   // The weights of a model over 2 GB come after its flatbuffer.
   flatbuffers::Verifier verifier(static_cast<const uint8_t*>(data),
                                  std::min<size_t>(size, FLATBUFFERS_MAX_BUFFER_SIZE - 1));
@@ -86,7 +86,7 @@ const char* TfLiteSmithKernelFamily(int position) {
 const char* TfLiteSmithDescription() { return litesmith::Description(); }
 
 int TfLiteSmithCheckModel(const void* model, size_t size, char* reasons, size_t capacity) {
-  litesmith::Reasons found;
+  litesmith::UniqueLines found;
   if (const char* cpu = litesmith::UnmetCpu()) found.Add("This runtime needs %s or newer.", cpu);
   litesmith::CheckModel(model, size, found);
   if (reasons && litesmith::guards::IsSize(capacity)) {

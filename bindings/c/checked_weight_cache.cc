@@ -62,13 +62,13 @@ uint64_t ChecksumOf(const std::string& path) {
 
 #ifdef _WIN32
 // The folder's name is in the code page that `open` takes.
-litesmith::NativePath Native(const std::string& path) {
+litesmith::NativePath ToNativePath(const std::string& path) {
   std::wstring wide(path.size(), L'\0');
   wide.resize(MultiByteToWideChar(CP_ACP, 0, path.data(), path.size(), wide.data(), wide.size()));
   return wide;
 }
 #else
-const litesmith::NativePath& Native(const std::string& path) { return path; }
+const litesmith::NativePath& ToNativePath(const std::string& path) { return path; }
 #endif
 
 }  // namespace
@@ -138,7 +138,7 @@ TfLiteSmithWeightCache* TfLiteSmithWeightCacheOpen(const TfLiteModel* model, con
     cache->name = litesmith::CacheFileName(KeyOf(*bytes), ".xnnpack");
     cache->path = cache->InFolder(cache->name);
     cache->sum_path.append(cache->path).append(".sum");
-    litesmith::TrimCacheFolder(Native(cache->folder), cache->name);
+    litesmith::TrimCacheFolder(ToNativePath(cache->folder), cache->name);
     if (cache->Load() || cache->StartBuild()) options.weight_cache_provider = &*cache->provider;
   }
   cache->delegate = TfLiteXNNPackDelegateCreate(&options);

@@ -10,7 +10,7 @@ namespace {
 
 // A string tensor is a row of these: the count, where each string starts, and where the last ends.
 // The text follows them.
-int32_t Word(const TfLiteTensor& tensor, int position) {
+int32_t HeaderWord(const TfLiteTensor& tensor, int position) {
   int32_t word;
   std::memcpy(&word, tensor.data.raw + position * sizeof word, sizeof word);
   return word;
@@ -96,7 +96,7 @@ bool CanResizeInput(tflite::Subgraph& graph, int position, const int* sizes, int
 int StringCount(const TfLiteTensor& tensor) {
   const size_t words = tensor.bytes / sizeof(int32_t);
   if (tensor.type != kTfLiteString || !tensor.data.raw || !words) return -1;
-  const int count = Word(tensor, 0);
+  const int count = HeaderWord(tensor, 0);
   return !count || IsIndex(count, words - 1) ? count : -1;
 }
 
@@ -104,7 +104,7 @@ bool HasString(const TfLiteTensor& tensor, int index) {
   const int count = StringCount(tensor);
   if (index < 0 || index >= count) return false;
   const int64_t text = (count + int64_t{2}) * 4;
-  const int32_t start = Word(tensor, index + 1), end = Word(tensor, index + 2);
+  const int32_t start = HeaderWord(tensor, index + 1), end = HeaderWord(tensor, index + 2);
   return text <= start && start <= end && static_cast<size_t>(end) <= tensor.bytes;
 }
 

@@ -14,18 +14,18 @@
 namespace litesmith {
 namespace {
 
-struct Kept {
+struct KeptTensor {
   const tflite::Subgraph* graph;
   int tensor;
 };
 
-struct Requests {
+struct Registry {
   std::mutex mutex;
-  std::forward_list<Kept> list;
+  std::forward_list<KeptTensor> list;
 };
 
-Requests& requests() {
-  static Requests* const shared = new Requests;  // An interpreter may outlive static destructors.
+Registry& registry() {
+  static Registry* const shared = new Registry;  // An interpreter may outlive static destructors.
   return *shared;
 }
 
@@ -60,9 +60,9 @@ bool AddKeptTensors(const tflite::Subgraph& graph, std::vector<int>& outputs) {
       if (IsNamedByTheBuild(*graph.tensor(index))) kept.push_back(index);
     }
   }
-  std::lock_guard<std::mutex> lock(requests().mutex);
-  for (const Kept& request : requests().list) {
-    if (request.graph == &graph) kept.push_back(request.tensor);
+  std::lock_guard<std::mutex> lock(registry().mutex);
+  for (const KeptTensor& entry : registry().list) {
+    if (entry.graph == &graph) kept.push_back(entry.tensor);
   }
   if (kept.size() == graph.outputs().size()) return false;
   if (kept != outputs) outputs = std::move(kept);  // A caller may be walking the last answer.
@@ -70,11 +70,11 @@ bool AddKeptTensors(const tflite::Subgraph& graph, std::vector<int>& outputs) {
 }
 
 void ForgetKeptTensors(const tflite::Subgraph& graph) {
-  std::lock_guard<std::mutex> lock(requests().mutex);
-  requests().list.remove_if([&graph](const Kept& kept) { return kept.graph == &graph; });
+  std::lock_guard<std::mutex> lock(registry().mutex);
+  registry().list.remove_if([&graph](const KeptTensor& kept) { return kept.graph == &graph; });
 }
 
-TfLiteStatus Keep(tflite::Subgraph& graph, int index) {
+TfLiteStatus KeepTensor(tflite::Subgraph& graph, int index) {
   if (!graph.tensor(index)) {
     graph.ReportError("There is no tensor %d to keep.", index);
     return kTfLiteError;
@@ -90,8 +90,8 @@ TfLiteStatus Keep(tflite::Subgraph& graph, int index) {
       return kTfLiteError;
     }
   }
-  std::lock_guard<std::mutex> lock(requests().mutex);
-  requests().list.push_front({&graph, index});
+  std::lock_guard<std::mutex> lock(registry().mutex);
+  registry().list.push_front({&graph, index});
   return kTfLiteOk;
 }
 
@@ -99,5 +99,5 @@ TfLiteStatus Keep(tflite::Subgraph& graph, int index) {
 
 TfLiteStatus TfLiteSmithInterpreterKeepTensor(TfLiteInterpreter* interpreter, int index) {
   if (!interpreter) return kTfLiteError;
-  return litesmith::Keep(interpreter->impl->primary_subgraph(), index);
+  return litesmith::KeepTensor(interpreter->impl->primary_subgraph(), index);
 }

@@ -66,14 +66,14 @@ struct TfLiteSmithSession {
 
 namespace litesmith {
 
-TfLiteStatus Keep(tflite::Subgraph& graph, int index);  // In kept_tensors.cc.
+TfLiteStatus KeepTensor(tflite::Subgraph& graph, int index);  // In kept_tensors.cc.
 
 // Whether there is a session, and it did not fail.
-static bool Works(TfLiteSmithSession* session) { return session && session->interpreter; }
+static bool IsUsable(TfLiteSmithSession* session) { return session && session->interpreter; }
 
 // Null unless the session works, and has such a graph.
 static tflite::Subgraph* Graph(TfLiteSmithSession* session, int subgraph) {
-  if (!Works(session)) return nullptr;
+  if (!IsUsable(session)) return nullptr;
   tflite::Subgraph* graph = session->interpreter->subgraph(subgraph);
   if (!graph) TF_LITE_REPORT_ERROR(&session->reporter, "There is no subgraph %d.", subgraph);
   return graph;
@@ -129,7 +129,7 @@ static TfLiteSmithSession* Build(TfLiteSmithSession* session, int threads, int f
 
 using litesmith::Graph;
 using litesmith::IsSide;
-using litesmith::Works;
+using litesmith::IsUsable;
 
 TfLiteSmithSession* TfLiteSmithCreate(const char* path, const void* data, size_t size, int threads,
                                       int flags) {
@@ -170,7 +170,7 @@ const TfLiteModel* TfLiteSmithModel(TfLiteSmithSession* session) {
 }
 
 int TfLiteSmithSubgraphCount(TfLiteSmithSession* session) {
-  return Works(session) ? session->interpreter->subgraphs_size() : 0;
+  return IsUsable(session) ? session->interpreter->subgraphs_size() : 0;
 }
 
 int TfLiteSmithTensorCount(TfLiteSmithSession* session, int subgraph) {
@@ -184,7 +184,7 @@ TfLiteTensor* TfLiteSmithTensor(TfLiteSmithSession* session, int subgraph, int i
 }
 
 const char* TfLiteSmithNodeName(TfLiteSmithSession* session, int node) {
-  if (!Works(session)) return nullptr;
+  if (!IsUsable(session)) return nullptr;
   const auto* found = session->interpreter->node_and_registration(node);
   if (!found) return nullptr;
   const auto code = static_cast<tflite::BuiltinOperator>(found->second.builtin_code);
@@ -194,7 +194,7 @@ const char* TfLiteSmithNodeName(TfLiteSmithSession* session, int node) {
 
 int TfLiteSmithNode(TfLiteSmithSession* session, int index, const TfLiteNode** node,
                     const TfLiteRegistration** registration) {
-  if (!Works(session) || !node || !registration) return 0;
+  if (!IsUsable(session) || !node || !registration) return 0;
   const auto* found = session->interpreter->node_and_registration(index);
   if (!found) return 0;
   *node = &found->first;
@@ -203,14 +203,14 @@ int TfLiteSmithNode(TfLiteSmithSession* session, int index, const TfLiteNode** n
 }
 
 int TfLiteSmithExecutionPlan(TfLiteSmithSession* session, const int** nodes) {
-  if (!Works(session) || !nodes) return 0;
+  if (!IsUsable(session) || !nodes) return 0;
   *nodes = session->interpreter->execution_plan().data();
   return session->interpreter->execution_plan().size();
 }
 
 int TfLiteSmithTensorIndices(TfLiteSmithSession* session, int node, TfLiteSmithSide side,
                              const int** indices) {
-  if (!Works(session) || !IsSide(side) || !indices) return 0;
+  if (!IsUsable(session) || !IsSide(side) || !indices) return 0;
   const tflite::Interpreter& interpreter = *session->interpreter;
   if (const auto* found = interpreter.node_and_registration(node)) {
     const TfLiteIntArray* list = side ? found->first.outputs : found->first.inputs;
@@ -224,7 +224,7 @@ int TfLiteSmithTensorIndices(TfLiteSmithSession* session, int node, TfLiteSmithS
 }
 
 const char* TfLiteSmithSignature(TfLiteSmithSession* session, int position, int* subgraph) {
-  if (!Works(session) || !subgraph) return nullptr;
+  if (!IsUsable(session) || !subgraph) return nullptr;
   const std::vector<const std::string*> keys = session->interpreter->signature_keys();
   if (static_cast<size_t>(position) >= keys.size()) return nullptr;
   *subgraph = session->interpreter->GetSubgraphIndexFromSignature(keys[position]->c_str());
@@ -233,7 +233,7 @@ const char* TfLiteSmithSignature(TfLiteSmithSession* session, int position, int*
 
 const char* TfLiteSmithSignatureTensor(TfLiteSmithSession* session, const char* key,
                                        TfLiteSmithSide side, int position, int* tensor) {
-  if (!Works(session) || !key || !IsSide(side) || !tensor) return nullptr;
+  if (!IsUsable(session) || !key || !IsSide(side) || !tensor) return nullptr;
   const auto& tensors = side ? session->interpreter->signature_outputs(key)
                              : session->interpreter->signature_inputs(key);
   if (static_cast<size_t>(position) >= tensors.size()) return nullptr;
@@ -243,17 +243,17 @@ const char* TfLiteSmithSignatureTensor(TfLiteSmithSession* session, const char* 
 }
 
 TfLiteStatus TfLiteSmithKeepTensor(TfLiteSmithSession* session, int index) {
-  if (!Works(session)) return kTfLiteError;
-  return litesmith::Keep(session->interpreter->primary_subgraph(), index);
+  if (!IsUsable(session)) return kTfLiteError;
+  return litesmith::KeepTensor(session->interpreter->primary_subgraph(), index);
 }
 
 TfLiteStatus TfLiteSmithSetThreads(TfLiteSmithSession* session, int threads) {
-  if (!Works(session)) return kTfLiteError;
+  if (!IsUsable(session)) return kTfLiteError;
   return session->interpreter->SetNumThreads(threads);
 }
 
 TfLiteStatus TfLiteSmithAddDelegate(TfLiteSmithSession* session, TfLiteDelegate* delegate) {
-  if (!Works(session)) return kTfLiteError;
+  if (!IsUsable(session)) return kTfLiteError;
   return session->interpreter->ModifyGraphWithDelegate(delegate);
 }
 
@@ -266,14 +266,14 @@ TfLiteStatus TfLiteSmithResize(TfLiteSmithSession* session, int subgraph, int in
 }
 
 TfLiteStatus TfLiteSmithAllocate(TfLiteSmithSession* session, const char* key) {
-  if (!Works(session)) return kTfLiteError;
+  if (!IsUsable(session)) return kTfLiteError;
   if (!key) return session->interpreter->AllocateTensors();
   auto* runner = session->interpreter->GetSignatureRunner(key);  // Applies the default delegate.
   return runner ? runner->AllocateTensors() : kTfLiteError;
 }
 
 TfLiteStatus TfLiteSmithResetVariables(TfLiteSmithSession* session) {
-  if (!Works(session)) return kTfLiteError;
+  if (!IsUsable(session)) return kTfLiteError;
   tflite::Interpreter& interpreter = *session->interpreter;
   for (const int index : interpreter.variables()) {
     const TfLiteTensor* tensor = interpreter.tensor(index);

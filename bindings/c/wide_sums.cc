@@ -45,7 +45,7 @@ struct Layer {
 
 // term(0) + ... + term(count - 1). Blocks of a fixed size are what the compiler vectorizes.
 template <typename Term>
-int64_t Total(size_t count, Term term) {
+int64_t SumOfTerms(size_t count, Term term) {
   constexpr size_t kBlock = 64;
   int64_t total = 0;
   size_t at = 0;
@@ -59,13 +59,13 @@ int64_t Total(size_t count, Term term) {
 }
 
 template <typename T>
-[[gnu::noinline]] double Magnitude(const T* values, size_t count, int zero) {
-  return Total(count, [=](size_t i) { return std::abs(values[i] - zero); });
+[[gnu::noinline]] double SumOfMagnitudes(const T* values, size_t count, int zero) {
+  return SumOfTerms(count, [=](size_t i) { return std::abs(values[i] - zero); });
 }
 
 // How far a value can lie from the zero point.
 template <typename T>
-double Reach(int zero) {
+double MaxMagnitude(int zero) {
   return std::max(zero - std::numeric_limits<T>::min(), std::numeric_limits<T>::max() - zero);
 }
 
@@ -84,7 +84,7 @@ int64_t Sum(const Layer& layer, const T* input, const Weight* weights, size_t pi
     if (from_y < 0 || from_x < 0) continue;
     const T* values =
         input + ((batch * y.inputs + from_y) * x.inputs + from_x) * layer.input_channels;
-    sum += Total(layer.depth, [=](size_t i) {
+    sum += SumOfTerms(layer.depth, [=](size_t i) {
       return int16_t(values[i] - input_zero) * int16_t(weights[i] - weight_zero);
     });
   }
@@ -100,12 +100,12 @@ double WeightScale(const TfLiteTensor& weights, int channel) {
 }
 
 template <typename T>
-void Mend(const Layer& layer) {
+void MendLayer(const Layer& layer) {
   using Weight = std::conditional_t<std::is_signed_v<T>, int8_t, uint8_t>;
   const auto* input = static_cast<const T*>(layer.input_data);
   const int input_zero = layer.input->params.zero_point;
   const int weight_zero = layer.weights->params.zero_point;
-  const double input_reach = Reach<T>(input_zero), weight_reach = Reach<Weight>(weight_zero);
+  const double input_max = MaxMagnitude<T>(input_zero), weight_max = MaxMagnitude<Weight>(weight_zero);
   const double ratio = double{layer.input->params.scale} / layer.output->params.scale;
   const size_t terms = size_t(layer.y.taps) * layer.x.taps * layer.depth;
   const size_t pixels = size_t(layer.batches) * layer.y.outputs * layer.x.outputs;
@@ -123,10 +123,10 @@ void Mend(const Layer& layer) {
         static_cast<const Weight*>(layer.weight_data) + channel * (layer.depthwise ? 1 : terms);
 
     // Three bounds on the sum, the cheapest first.
-    if (terms * input_reach * weight_reach <= room) continue;
-    if (input_magnitude < 0) input_magnitude = Magnitude(input, inputs, input_zero);
-    if (input_magnitude * weight_reach <= room) continue;
-    if (!layer.depthwise && Magnitude(weights, terms, weight_zero) * input_reach <= room) continue;
+    if (terms * input_max * weight_max <= room) continue;
+    if (input_magnitude < 0) input_magnitude = SumOfMagnitudes(input, inputs, input_zero);
+    if (input_magnitude * weight_max <= room) continue;
+    if (!layer.depthwise && SumOfMagnitudes(weights, terms, weight_zero) * input_max <= room) continue;
 
     const int groups = layer.input_channels / layer.depth;
     const T* group = input + channel / (layer.output_channels / groups) * layer.depth;
@@ -185,7 +185,7 @@ void MendDense(const tflite::FullyConnectedParams& params, const TfLiteTensor* i
   layer.output_channels = weights->dims->data[0];
   layer.input_channels = layer.depth = weights->dims->data[1];
   layer.batches = output->bytes / sizeof(T) / layer.output_channels;
-  Mend<T>(layer);
+  MendLayer<T>(layer);
 }
 
 // For CONV_2D and DEPTHWISE_CONV_2D, which `Params` tells apart.
@@ -197,7 +197,7 @@ void MendConvolution(const Params& params, const TfLiteTensor* input, const TfLi
   layer.x.dilation = params.dilation_width_factor;
   layer.depthwise = std::is_same_v<Params, tflite::DepthwiseParams>;
   if (layer.depthwise) layer.depth = 1;
-  Mend<T>(layer);
+  MendLayer<T>(layer);
 }
 
 template <typename T>
@@ -206,7 +206,7 @@ void MendTransposedConvolution(const tflite::ConvParams& params, const TfLiteTen
                                TfLiteTensor* output) {
   Layer layer = Convolution(params, input, weights, bias, output);
   layer.y.transposed = layer.x.transposed = true;
-  Mend<T>(layer);
+  MendLayer<T>(layer);
 }
 
 // For int8. `left` is [..., rows, depth] and `right` is [..., columns, depth].
@@ -230,7 +230,7 @@ void MendMatMul(const tflite::FullyConnectedParams& params, const TfLiteTensor* 
     layer.input_data = left->data.int8 + matrix_of(left) * rows * depth;
     layer.weight_data = right->data.int8 + matrix_of(right) * columns * depth;
     layer.output_data = output->data.int8 + matrix * rows * columns;
-    Mend<int8_t>(layer);
+    MendLayer<int8_t>(layer);
   }
 }
 

@@ -48,8 +48,8 @@ class Node {
   bool ChangesQuantization() const {
     for (const TfLiteIntArray* indices : {node_.inputs, node_.outputs}) {
       for (int at = 0; at < indices->size; ++at) {
-        const TfLiteQuantizationParams own = At(indices, at).params, wanted = Output().params;
-        const bool differs = own.scale != wanted.scale || own.zero_point != wanted.zero_point;
+        const TfLiteQuantizationParams given = At(indices, at).params, wanted = Output().params;
+        const bool differs = given.scale != wanted.scale || given.zero_point != wanted.zero_point;
         if (differs && IsByte(At(indices, at))) return true;
       }
     }

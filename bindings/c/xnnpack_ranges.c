@@ -70,7 +70,7 @@ static bool needs_reference(const float* x, size_t count, struct range range) {
 }
 
 // Gives each run of inputs that are all inside the range, or all outside, to its kernel.
-static void by_runs(const float* x, float* y, size_t count, const struct kernels* kernels,
+static void split_between_kernels(const float* x, float* y, size_t count, const struct kernels* kernels,
                     const union xnn_unary_uparams* params) {
   for (size_t start = 0, end = 0; start < count; start = end) {
     const bool outside = is_outside(x[start], *kernels->range);
@@ -80,7 +80,7 @@ static void by_runs(const float* x, float* y, size_t count, const struct kernels
   }
 }
 
-static void whole_range(size_t bytes, const void* input, void* output,
+static void range_checked_kernel(size_t bytes, const void* input, void* output,
                         const union xnn_unary_uparams* params) {
   enum { kBlock = 1024 };  // So that the kernel finds its input in the cache.
   struct kernels kernels;
@@ -91,7 +91,7 @@ static void whole_range(size_t bytes, const void* input, void* output,
     const float* x = (const float*)input + start;
     float* y = (float*)output + start;
     if (needs_reference(x, count, *kernels.range)) {
-      by_runs(x, y, count, &kernels, params);
+      split_between_kernels(x, y, count, &kernels, params);
     } else {
       kernels.fast(count * sizeof(float), x, y, params);
     }
@@ -99,10 +99,10 @@ static void whole_range(size_t bytes, const void* input, void* output,
 }
 
 // Returns a config for `op` that is right for every float32: `config`, or one that needs `params`.
-const struct xnn_unary_elementwise_config* litesmith_for_every_float(
+const struct xnn_unary_elementwise_config* litesmith_range_checked_config(
     enum xnn_unary_operator op, const struct xnn_unary_elementwise_config* config,
     union xnn_unary_uparams* params) {
-  static const struct xnn_unary_elementwise_config checked = {.ukernel = whole_range};
+  static const struct xnn_unary_elementwise_config checked = {.ukernel = range_checked_kernel};
   for (size_t at = 0; at < sizeof(kRanges) / sizeof(*kRanges); ++at) {
     if (kRanges[at].op != op) continue;
     const struct xnn_unary_elementwise_config* reference =

@@ -103,13 +103,13 @@ class ShapeCheckContext : private TfLiteContext {
  private:
   TfLiteIntArray* StandInsFor(const TfLiteContext& real, const TfLiteIntArray& indices,
                               const Shapes& shapes) {
-    TfLiteIntArray* own = ::TfLiteIntArrayCopy(&indices);
+    TfLiteIntArray* stand_ins = ::TfLiteIntArrayCopy(&indices);
     for (int at = 0; at < indices.size; ++at) {
       const int index = indices.data[at];
       if (index == kTfLiteOptionalTensor) continue;
       const TfLiteTensor& original = real.tensors[index];
       const auto known = shapes.find(index);
-      own->data[at] = tensors_size;
+      stand_ins->data[at] = tensors_size;
       TfLiteTensor& tensor = tensors[tensors_size++];
       const Shape shape = known == shapes.end() ? ShapeOf(original) : known->second;
       tensor.dims = tflite::BuildTfLiteArray(shape).release();
@@ -124,7 +124,7 @@ class ShapeCheckContext : private TfLiteContext {
         tensor.bytes = original.bytes;
       }
     }
-    return own;
+    return stand_ins;
   }
 
   // A quantized layer's bias is a constant of integers too, and is always its last input.

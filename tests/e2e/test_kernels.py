@@ -1,10 +1,13 @@
 """Our microkernels give XNNPACK's own bits, and a build for a newer CPU says so on an older one."""
 
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
+from litesmith.compile.objects import recipe
+from litesmith.compile.tailoring import kernel_sets
 from litesmith.core import manifest, targets
 from litesmith.run import launch
 from litesmith.system import resources
@@ -16,6 +19,13 @@ pytestmark = pytest.mark.skipif(
 )
 
 WITH_AVX2, WITHOUT_AVX2 = "Haswell", "SandyBridge"
+
+TOY_ROW = """
+[[set]]
+name = "toy"
+configs = ["qs8_qc8w_gemm"]
+files = ["kernels/toy.c"]
+"""
 
 
 def launcher_for(cpu):
@@ -66,6 +76,30 @@ def test_every_model_gives_the_same_bits_under_wine(need, recorded):
         for kind in ("litesmith", "stock")
     )
     assert different_models(ours, stock, recorded) == []
+
+
+@pytest.fixture
+def add_row(monkeypatch):
+    """Adds a row to a copy of the table of kernel sets, beside a copy of `bindings`."""
+    for name in ("BINDINGS", "TOOLCHAINS"):
+        copy = shutil.copytree(getattr(resources, name), Path(name).resolve())
+        monkeypatch.setattr(resources, name, copy)
+    monkeypatch.setattr(kernel_sets, "known", kernel_sets.known.__wrapped__)
+    monkeypatch.setattr(recipe, "load", recipe.load.__wrapped__)
+    table = resources.TOOLCHAINS / "kernels.toml"
+    return lambda row: table.write_text(table.read_text() + row)
+
+
+def test_a_kernel_set_is_one_row_and_its_file(need, add_row):
+    need("qemu-x86_64")
+    add_row(TOY_ROW)
+    shutil.copy(Path(__file__).with_name("toy_kernels.c"), resources.BINDINGS / "c/kernels/toy.c")
+    built = builds.build("dist", resources.EXAMPLE_MODEL)
+    assert builds.outcomes(built) == {"agrees"}
+    (case,) = cases.read(built / "proof")
+    for cpu, is_chosen in ((WITHOUT_AVX2, True), (WITH_AVX2, False)):
+        with builds.program(built, built / "proof", launcher_for(cpu)) as running:
+            assert ("toy kernels" in running.execute(case).stderr) == is_chosen
 
 
 def test_a_build_for_a_newer_cpu(cli, need, example):

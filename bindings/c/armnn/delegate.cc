@@ -12,7 +12,7 @@
 namespace {
 
 template <typename Result, typename Call>
-Result Guarded(TfLiteContext* context, Result failure, Call call) {
+Result CatchingExceptions(TfLiteContext* context, Result failure, Call call) {
   try {
     return call();
   } catch (const std::exception& error) {
@@ -22,31 +22,31 @@ Result Guarded(TfLiteContext* context, Result failure, Call call) {
 }
 
 // Arm NN has one kernel for all graphs. The first call says which.
-const TfLiteRegistration& Kernel(const TfLiteRegistration* first = nullptr) {
+const TfLiteRegistration& ArmnnKernel(const TfLiteRegistration* first = nullptr) {
   static const TfLiteRegistration kernel = *first;
   return kernel;
 }
 
 thread_local decltype(TfLiteContext::ReplaceNodeSubsetsWithDelegateKernels) replace_nodes;
 
-TfLiteStatus ReplaceWithGuardedKernel(TfLiteContext* context, TfLiteRegistration kernel,
+TfLiteStatus ReplaceWithCatchingKernel(TfLiteContext* context, TfLiteRegistration kernel,
                                       const TfLiteIntArray* nodes, TfLiteDelegate* delegate) {
-  Kernel(&kernel);
+  ArmnnKernel(&kernel);
   // Its `prepare` gives an error after a null from `init`.
   kernel.init = [](TfLiteContext* context, const char* buffer, size_t size) {
-    return Guarded<void*>(context, nullptr, [&] { return Kernel().init(context, buffer, size); });
+    return CatchingExceptions<void*>(context, nullptr, [&] { return ArmnnKernel().init(context, buffer, size); });
   };
   kernel.invoke = [](TfLiteContext* context, TfLiteNode* node) {
-    return Guarded(context, kTfLiteError, [&] { return Kernel().invoke(context, node); });
+    return CatchingExceptions(context, kTfLiteError, [&] { return ArmnnKernel().invoke(context, node); });
   };
   return replace_nodes(context, kernel, nodes, delegate);
 }
 
 TfLiteStatus Prepare(TfLiteContext* context, TfLiteDelegate* delegate) {
   replace_nodes =
-      std::exchange(context->ReplaceNodeSubsetsWithDelegateKernels, ReplaceWithGuardedKernel);
+      std::exchange(context->ReplaceNodeSubsetsWithDelegateKernels, ReplaceWithCatchingKernel);
   const TfLiteStatus status =
-      Guarded(context, kTfLiteError, [&] { return armnnDelegate::DoPrepare(context, delegate); });
+      CatchingExceptions(context, kTfLiteError, [&] { return armnnDelegate::DoPrepare(context, delegate); });
   context->ReplaceNodeSubsetsWithDelegateKernels = replace_nodes;
   return status;
 }

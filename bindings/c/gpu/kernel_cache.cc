@@ -21,7 +21,7 @@ uint64_t Hash(std::string_view data) { return util::Fingerprint64(data.data(), d
 
 // Named after the whole model, the nodes, their input shapes and the options. Empty for a graph
 // that has no constant, through which to reach the model.
-fs::path File(const std::string& folder, std::string key, TfLiteContext* context,
+fs::path CachePath(const std::string& folder, std::string key, TfLiteContext* context,
               const TfLiteDelegateParams* nodes) {
   const void* model = nullptr;
   for (size_t at = 0; at < context->tensors_size && !model; ++at) {
@@ -47,44 +47,43 @@ fs::path File(const std::string& folder, std::string key, TfLiteContext* context
 
 }  // namespace
 
-// Adds a checksum.
-std::string Sealed(std::string_view data) {
+std::string WithChecksum(std::string_view data) {
   const uint64_t checksum = Hash(data);
   return std::string(data).append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
 }
 
 // Empty if the checksum is wrong.
-std::string Unsealed(std::string_view sealed) {
-  if (sealed.size() < sizeof(uint64_t)) return "";
-  const std::string_view data = sealed.substr(0, sealed.size() - sizeof(uint64_t));
-  return Sealed(data) == sealed ? std::string(data) : "";
+std::string WithoutChecksum(std::string_view stored) {
+  if (stored.size() < sizeof(uint64_t)) return "";
+  const std::string_view data = stored.substr(0, stored.size() - sizeof(uint64_t));
+  return WithChecksum(data) == stored ? std::string(data) : "";
 }
 
 std::string LoadKernels(const std::string& folder, const std::string& key, TfLiteContext* context,
                         const TfLiteDelegateParams* nodes) {
-  const fs::path path = File(folder, key, context, nodes);
+  const fs::path path = CachePath(folder, key, context, nodes);
   if (path.empty()) return "";
   TrimCacheFolder(path.parent_path().native(), path.filename().string());
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (!file) return "";
   std::error_code ignored;
   fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);  // Marks it as used.
-  std::string sealed(file.tellg(), '\0');
-  file.seekg(0).read(sealed.data(), sealed.size());
-  return Unsealed(sealed);
+  std::string stored(file.tellg(), '\0');
+  file.seekg(0).read(stored.data(), stored.size());
+  return WithoutChecksum(stored);
 }
 
 // A cache that cannot be written only makes the next start slower.
 void SaveKernels(const std::string& folder, const std::string& key, TfLiteContext* context,
                  const TfLiteDelegateParams* nodes, std::string_view data) {
-  const fs::path path = File(folder, key, context, nodes);
-  const std::string sealed = Sealed(data);
-  if (path.empty() || !FitsFileSizeLimit(sealed.size())) return;
+  const fs::path path = CachePath(folder, key, context, nodes);
+  const std::string stored = WithChecksum(data);
+  if (path.empty() || !FitsFileSizeLimit(stored.size())) return;
   const fs::path temporary = path.parent_path() / TemporaryFileName();
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
   std::ofstream file(temporary, std::ios::binary);
-  file << sealed;
+  file << stored;
   file.close();
   if (file) fs::rename(temporary, path, ignored);
   fs::remove(temporary, ignored);

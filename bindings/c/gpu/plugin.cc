@@ -37,7 +37,7 @@ std::string OpenGlDevice() {
   return "";
 }
 
-struct Request {
+struct OptionParser {
   Options options = TfLiteGpuDelegateOptionsV2Default();
   bool precision_loss = false;
   int priority = 0;
@@ -109,14 +109,14 @@ TfLiteDelegate* tflite_plugin_create_delegate(const char* const* keys, const cha
     if (report) report(reason.c_str());
     return nullptr;
   };
-  Request request;
+  OptionParser parser;
   for (size_t at = 0; at < count; ++at) {
-    if (!request.Set(keys[at], values[at])) {
+    if (!parser.Set(keys[at], values[at])) {
       return refuse(std::string("The GPU delegate has no option ") + keys[at] + "=" + values[at] +
                     ". It takes precision_loss, priority, cache and backend.");
     }
   }
-  const Options options = request.Finish();
+  const Options options = parser.Finish();
   if (!TfLiteSmithGpuDevice(options.experimental_flags)) {
     return refuse("There is no GPU device. It needs a driver for OpenCL or OpenGL ES 3.1.");
   }

@@ -49,17 +49,17 @@ void litesmith_pack_int8(size_t groups, size_t columns, size_t taps, size_t chan
                          size_t tile_columns, size_t step, UNUSED size_t shuffle, const void* weights,
                          const void* bias, UNUSED const void* scales, void* packed, size_t extra_bytes,
                          const void* params) {
-  const struct xnn_qs8_packing_params* own = params;
+  const struct xnn_qs8_packing_params* packing = params;
   const int shift = step == 4 ? 128 : 0;  // VNNI takes its inputs as unsigned.
   pack(groups, columns, taps, channels, tile_columns, step, weights, bias, packed, extra_bytes,
-       own->input_zero_point + shift, 0, true);
+       packing->input_zero_point + shift, 0, true);
 }
 
 void litesmith_pack_uint8(size_t groups, size_t columns, size_t taps, size_t channels,
                           size_t tile_columns, size_t step, UNUSED size_t shuffle, const void* weights,
                           const void* bias, UNUSED const void* scales, void* packed, size_t extra_bytes,
                           const void* params) {
-  const struct xnn_qu8_packing_params* own = params;
+  const struct xnn_qu8_packing_params* packing = params;
   pack(groups, columns, taps, channels, tile_columns, step, weights, bias, packed, extra_bytes,
-       own->input_zero_point, own->kernel_zero_point, false);
+       packing->input_zero_point, packing->kernel_zero_point, false);
 }

@@ -16,13 +16,13 @@ typedef struct {
 
 INLINE Quantization quantization_of(const void* params, bool is_signed) {
   if (is_signed) {
-    const __auto_type own = &((const union xnn_qs8_qc8w_conv_minmax_params*)params)->fp32_scalar;
-    return (Quantization){own->output_max - own->output_zero_point, own->output_zero_point,
-                          own->output_min, 0, 0};
+    const __auto_type fields = &((const union xnn_qs8_qc8w_conv_minmax_params*)params)->fp32_scalar;
+    return (Quantization){fields->output_max - fields->output_zero_point, fields->output_zero_point,
+                          fields->output_min, 0, 0};
   }
-  const __auto_type own = &((const union xnn_qu8_conv_minmax_params*)params)->fp32_scalar;
-  return (Quantization){own->output_max - own->output_zero_point, own->output_zero_point,
-                        own->output_min, own->scale, own->kernel_zero_point};
+  const __auto_type fields = &((const union xnn_qu8_conv_minmax_params*)params)->fp32_scalar;
+  return (Quantization){fields->output_max - fields->output_zero_point, fields->output_zero_point,
+                        fields->output_min, fields->scale, fields->kernel_zero_point};
 }
 
 // Loads `count` weights as 16-bit numbers, without their zero point.
