@@ -363,7 +363,7 @@ def use_kernels(need, trees, tmp_path_factory):
     farmhash = trees["farmhash"].path / "src"
     sources = [Path(__file__).with_name("kernel_cache.cc"), farmhash / "farmhash.cc"]
     includes = [f"-I{path}" for path in (ours, farmhash, trees["tensorflow"].path)]
-    sources += ours.glob("cache_folder.cc")
+    sources.append(ours / "caches" / "cache_folder.cc")
     output_of(need("g++"), "-std=c++20", *includes, *sources, "-o", program)
     return lambda *arguments: output_of(program, "cache", *arguments)[0]
 

@@ -74,7 +74,7 @@ def test_the_plan_differs_from_the_nearest_working_one_only_so(name, compiler_fo
     # Each logs to its system's log, and on Android cpuinfo reads the chip's name from properties.
     added = {f"tensorflow/lite/minimal_logging_{target.system}.cc"}
     if target.system == "ios":
-        added.add("no_signposts.cc")  # In place of the only Objective-C that the runtime calls.
+        added.add("stubs/no_signposts.cc")  # In place of the runtime's only Objective-C.
     if target.system == "android" and "x86" not in target.arch:
         added.add("src/arm/android/properties.c")
     assert {file.name for file in mobile.files.keys() - desktop.files.keys()} == added
@@ -121,7 +121,7 @@ def test_the_profiler_that_ios_asks_for_is_defined(compiler_for):
     compiler = compiler_for("ios-arm64")
     wanted = "_ZN6tflite9profiling27MaybeCreatePlatformProfilerEv"
     objects = closure.resolve(compiler, [], [wanted], compiler.step)
-    assert "no_signposts.cc" in {item.file.name for item in objects}
+    assert "stubs/no_signposts.cc" in {item.file.name for item in objects}
 
 
 def test_every_mobile_target_is_covered():

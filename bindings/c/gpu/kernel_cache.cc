@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "cache_folder.h"
+#include "caches/cache_folder.h"
 #include "tensorflow/compiler/mlir/lite/allocation.h"
 #include "tensorflow/lite/core/c/common.h"
 

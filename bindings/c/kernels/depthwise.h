@@ -1,4 +1,4 @@
-// One output row of a depthwise convolution. Include a vectors_*.h first.
+// One output row of a depthwise convolution. Include a vectors.h first.
 //
 // The taps are taken in pairs, so that one instruction multiplies two of them and adds the products.
 // Channels are the outer loop, so that their weights are paired once for many pixels.

@@ -1,4 +1,4 @@
-// The matrix product behind convolutions and dense layers. Include a vectors_*.h first.
+// The matrix product behind convolutions and dense layers. Include a vectors.h first.
 //
 // A few rows of input are first gathered into a panel, in the form that the multiply instruction
 // takes. Each 32-bit word of a row is one step: two 16-bit inputs or, with VNNI, four bytes. A word

@@ -1,7 +1,7 @@
 // Gives custom ops to the reference runtime, so that models which have them can be compared.
 // It is loaded as an external delegate, but takes no nodes: it fills in their missing kernels.
 // It is used only in proofs, and never ships.
-#include "op_table.h"
+#include "tailoring/op_table.h"
 
 namespace {
 

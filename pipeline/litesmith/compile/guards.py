@@ -14,7 +14,7 @@ from litesmith.system import documents, resources
 from litesmith.system.documents import Record
 from litesmith.system.errors import BuildError
 
-HEADER = "guards.h"
+HEADER = "guards/guards.h"
 """The file of `bindings/c` that a guarded source must include."""
 
 _OURS = "TfLiteSmith"

@@ -36,7 +36,7 @@ static long ask(long call, long request, long feature) {
 #ifdef ANOTHER_SYSTEM
 #undef __linux__
 #endif
-#include "x86_features.c"
+#include "fixes/x86_features.c"
 
 struct cpuinfo_x86_isa cpuinfo_isa;
 bool cpuinfo_initialize(void) { return true; }

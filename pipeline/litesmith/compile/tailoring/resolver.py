@@ -1,4 +1,4 @@
-"""Writes the table of ops that `bindings/c/resolver.cc` registers."""
+"""Writes the table of ops that `bindings/c/tailoring/resolver.cc` registers."""
 
 from litesmith.compile.objects.compiler import CompileRequest
 from litesmith.compile.tailoring import kernel_sets

@@ -2,7 +2,7 @@
 //
 // Such a library uses a few functions of the interpreter's files, and the rest of those files refer to
 // these. Nothing calls them, but Windows's linker wants every name defined before it drops unused code.
-#include "this_build.h"
+#include "tailoring/this_build.h"
 
 namespace litesmith {
 

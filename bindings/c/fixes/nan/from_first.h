@@ -5,7 +5,7 @@
 // kernel, and after it in a scalar one.
 #pragma once
 
-#include "nan/scalar.h"
+#include "fixes/nan/scalar.h"
 
 #define SCALAR_MAX max_or_first
 #define SCALAR_MIN min_or_first

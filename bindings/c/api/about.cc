@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <string>
 
-#include "guards.h"
+#include "guards/guards.h"
 #include "tensorflow/lite/schema/schema_utils.h"
-#include "this_build.h"
+#include "tailoring/this_build.h"
 
 namespace litesmith {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "guards.h"
+#include "guards/guards.h"
 #include "tensorflow/lite/c/c_api_internal.h"
 #include "tensorflow/lite/core/create_op_resolver.h"
 #include "tensorflow/lite/core/interpreter.h"

@@ -1,4 +1,4 @@
-#include "guards.h"
+#include "guards/guards.h"
 
 #include <cstdlib>
 #include <cstring>

@@ -2,7 +2,7 @@
 #define _FILE_OFFSET_BITS 64  // Or a 32-bit glibc could not list a large file.
 #endif
 
-#include "cache_folder.h"
+#include "caches/cache_folder.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
@@ -18,7 +18,7 @@
 #include <sys/resource.h>
 #endif
 
-#include "checksum.h"
+#include "caches/checksum.h"
 
 namespace litesmith {
 namespace {

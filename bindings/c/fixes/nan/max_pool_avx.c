@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "nan/from_either.h"
+#include "fixes/nan/from_either.h"
 #include "src/xnnpack/microparams.h"
 
 // Eight of these, from the right place, are the mask for the last channels.

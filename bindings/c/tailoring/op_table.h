@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "this_build.h"
+#include "tailoring/this_build.h"
 
 #include "selected_ops.inc"
 

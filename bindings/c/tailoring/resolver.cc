@@ -2,7 +2,7 @@
 #include <atomic>
 #include <memory>
 
-#include "op_table.h"
+#include "tailoring/op_table.h"
 #include "src/xnnpack/hardware-config.h"
 #include "tensorflow/lite/core/api/error_reporter.h"
 #include "tensorflow/lite/core/create_op_resolver.h"

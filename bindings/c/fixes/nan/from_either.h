@@ -3,7 +3,7 @@
 // Include this before XNNPACK's SIMD header in an x86 kernel, and after it in a scalar one.
 #pragma once
 
-#include "nan/scalar.h"
+#include "fixes/nan/scalar.h"
 
 #define SCALAR_MAX max_or_nan
 #define SCALAR_MIN min_or_nan

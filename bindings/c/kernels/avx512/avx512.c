@@ -1,6 +1,6 @@
 // The kernels for AVX-512.
 #define WITH_VNNI 0
-#include "kernels/vectors_512.h"
+#include "kernels/avx512/vectors.h"
 
 #include "kernels/depthwise.h"
 #include "kernels/gemm.h"

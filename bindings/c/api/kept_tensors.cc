@@ -9,7 +9,7 @@
 #include "tensorflow/lite/builtin_ops.h"
 #include "tensorflow/lite/c/c_api_internal.h"
 #include "tensorflow/lite/core/subgraph.h"
-#include "this_build.h"
+#include "tailoring/this_build.h"
 
 namespace litesmith {
 namespace {

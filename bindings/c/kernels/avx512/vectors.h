@@ -1,4 +1,4 @@
-// The operations that vectors_256.h describes, on 512-bit vectors: AVX-512, and VNNI if WITH_VNNI.
+// The operations that avx2/vectors.h describes, on 512-bit vectors: AVX-512, and VNNI if WITH_VNNI.
 #include <immintrin.h>
 
 #include "kernels/kernels.h"

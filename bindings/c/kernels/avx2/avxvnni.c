@@ -1,6 +1,6 @@
 // The kernels for AVX2 with VNNI.
 #define WITH_VNNI 1
-#include "kernels/vectors_256.h"
+#include "kernels/avx2/vectors.h"
 
 #include "kernels/depthwise.h"
 #include "kernels/gemm.h"

@@ -4,7 +4,7 @@
 // folds in scales and zero points, and lays weights out by shape, stride and group. So this key
 // describes the whole node, and leaves out only the shapes of tensors that are computed: signatures
 // that differ in nothing else can share an entry.
-#include "checksum.h"
+#include "caches/checksum.h"
 #include "include/xnnpack.h"
 #include "src/xnnpack/datatype.h"
 #include "src/xnnpack/operator.h"

@@ -14,14 +14,14 @@
 #include <sys/mman.h>
 #endif
 
-#include "cache_folder.h"
-#include "checksum.h"
+#include "caches/cache_folder.h"
+#include "caches/checksum.h"
 #include "litesmith/weight_cache.h"
 #include "src/xnnpack/hardware-config.h"
 #include "tensorflow/lite/c/c_api_internal.h"
 #include "tensorflow/lite/delegates/xnnpack/weight_cache.h"
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
-#include "this_build.h"
+#include "tailoring/this_build.h"
 
 namespace {
 
