@@ -96,7 +96,7 @@ def _jni_includes(compiler: Compiler) -> list[str]:
     jdk = compiler.ninja.toolchain.jdk
     if jdk and not compiler.target.sdk:  # The NDK has its own jni.h.
         # The JDK's own jni_md.h is for this machine, which may not be Linux.
-        folders += [compiler.glue(["jni_md.h"]), str(jdk / "include")]
+        folders += [compiler.glue(["stubs/jni_md.h"]) + "/stubs", str(jdk / "include")]
     return [f"-I{folder}" for folder in dict.fromkeys(folders)]
 
 

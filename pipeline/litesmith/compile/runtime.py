@@ -26,7 +26,7 @@ def build(request: CompileRequest) -> CompiledSlice:
     if request.features.jni:
         functions = (*library.native_methods(compiler, "JNI"), *public.functions)
         interfaces[targets.JNI_LIBRARY] = replace(public, functions=functions)
-    op_table, users = _op_table(compiler, "resolver.cc")
+    op_table, users = _op_table(compiler, "tailoring/resolver.cc")
 
     libraries, report, archive = {}, {}, None
     families: tuple[str, ...] = ()
