@@ -188,12 +188,18 @@ def ci_matrix(session: nox.Session) -> None:
         outputs.write(f"builds={builds}\n")
 
 
+def c_files() -> list[Path]:
+    paths = (*Path("bindings").rglob("*"), *Path("tests").rglob("*"))
+    return sorted(path for path in paths if path.suffix in (".c", ".cc", ".h"))
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Check style and the layering of imports."""
     install(session, "lint")
     session.run("ruff", "check", *session.posargs)
     session.run("ruff", "format", "--check")
+    session.run("clang-format", "--dry-run", "--Werror", *c_files())
     session.run("lint-imports", "--no-cache")
 
 

@@ -42,7 +42,8 @@ int Threads() {
 int main(int, char** paths) {
   using namespace tflite::ops::builtin;
   Collector errors;
-  assert(!tflite::FlatBufferModel::BuildFromBuffer("not a model", 11, &errors) && !errors.text.empty());
+  assert(!tflite::FlatBufferModel::BuildFromBuffer("not a model", 11, &errors) &&
+         !errors.text.empty());
   const auto model = tflite::FlatBufferModel::BuildFromFile(paths[1], &errors);
 
   std::unique_ptr<tflite::Interpreter> plain;
@@ -52,7 +53,8 @@ int main(int, char** paths) {
   tflite::SignatureRunner* runner = plain->GetSignatureRunner("classify");
   assert(runner->ResizeInputTensor("image", {3, 8, 8, 1}) == kTfLiteOk);
   assert(runner->AllocateTensors() == kTfLiteOk && runner->Invoke() == kTfLiteOk);
-  assert(runner->output_tensor("probabilities")->bytes == 30 && !plain->GetSignatureRunner("absent"));
+  assert(runner->output_tensor("probabilities")->bytes == 30 &&
+         !plain->GetSignatureRunner("absent"));
 
   std::unique_ptr<tflite::Interpreter> delegated;
   tflite::InterpreterBuilder(*model, BuiltinOpResolverWithoutDefaultDelegates())(&delegated);
@@ -77,8 +79,10 @@ int main(int, char** paths) {
     std::unique_ptr<tflite::Interpreter> cached;
     static const int before = Threads();
     assert(builder(&cached) == kTfLiteOk && cached->SetNumThreads(4) == kTfLiteOk);
-    if (by_signature) assert(cached->GetSignatureRunner("classify")->AllocateTensors() == kTfLiteOk);
-    else assert(Scores(*cached) == scores);
+    if (by_signature)
+      assert(cached->GetSignatureRunner("classify")->AllocateTensors() == kTfLiteOk);
+    else
+      assert(Scores(*cached) == scores);
     assert(!before || Threads() >= before + 3);
   }
 
@@ -107,7 +111,8 @@ int main(int, char** paths) {
   BuiltinOpResolver resolver;
   std::unique_ptr<tflite::Interpreter> answering;
   tflite::InterpreterBuilder(*custom, resolver)(&answering);
-  assert(answering->AllocateTensors() != kTfLiteOk && errors.text.find("Answer") != std::string::npos);
+  assert(answering->AllocateTensors() != kTfLiteOk &&
+         errors.text.find("Answer") != std::string::npos);
   TfLiteRegistration answer = {};
   answer.invoke = [](TfLiteContext* context, TfLiteNode* node) {
     context->tensors[node->outputs->data[0]].data.f[0] = 42;
@@ -116,7 +121,8 @@ int main(int, char** paths) {
   resolver.AddCustom("Answer", &answer);
   tflite::InterpreterBuilder(*custom, resolver)(&answering);
   assert(answering->AllocateTensors() == kTfLiteOk && answering->Invoke() == kTfLiteOk);
-  tflite::SignatureRunner* unnamed = answering->GetSignatureRunner(nullptr);  // It has no signature.
+  tflite::SignatureRunner* unnamed =
+      answering->GetSignatureRunner(nullptr);  // It has no signature.
   assert(unnamed && unnamed->AllocateTensors() == kTfLiteOk && unnamed->Invoke() == kTfLiteOk);
   assert(unnamed->output_tensor(unnamed->output_names()[0]) == answering->output_tensor(0));
   std::printf("%g\n", *answering->typed_output_tensor<float>(0));

@@ -87,7 +87,8 @@ static void run(TfLiteInterpreter* interpreter, const char* key) {
   for (size_t at = 0; at < TfLiteSignatureRunnerGetOutputCount(runner); ++at) {
     const char* name = TfLiteSignatureRunnerGetOutputName(runner, at);
     const TfLiteTensor* output = TfLiteSignatureRunnerGetOutputTensor(runner, name);
-    for (size_t index = 0; index < output->bytes; ++index) printf("%02x", output->data.uint8[index]);
+    for (size_t index = 0; index < output->bytes; ++index)
+      printf("%02x", output->data.uint8[index]);
     printf("\n");
   }
 }

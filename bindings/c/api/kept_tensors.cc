@@ -38,9 +38,11 @@ bool IsNamedByTheBuild(const TfLiteTensor& tensor) {
 
 // XNNPACK runs a DEQUANTIZE or DENSIFY of a constant once, into memory of its own.
 bool IsUnpackedWeight(const tflite::Subgraph& graph, int index) {
-  for (size_t at = graph.nodes_size(); at--;) {  // Backwards, to meet a DENSIFY behind a DEQUANTIZE.
+  for (size_t at = graph.nodes_size();
+       at--;) {  // Backwards, to meet a DENSIFY behind a DEQUANTIZE.
     const auto& [node, op] = graph.nodes_and_registration()[at];
-    if (node.inputs->size != 1 || node.outputs->size != 1 || node.outputs->data[0] != index) continue;
+    if (node.inputs->size != 1 || node.outputs->size != 1 || node.outputs->data[0] != index)
+      continue;
     if (op.builtin_code == kTfLiteBuiltinDensify) return true;
     if (op.builtin_code != kTfLiteBuiltinDequantize) return false;
     const TfLiteTensor* input = graph.tensor(node.inputs->data[0]);

@@ -141,7 +141,8 @@ TfLiteSmithSession* TfLiteSmithCreateWithOps(const char* path, const void* data,
                                              int op_count) {
   using Model = tflite::FlatBufferModel;
   auto* session = new TfLiteSmithSession;
-  if (!path && !(data && guards::IsSize(size))) return litesmith::Refuse(session, "There is no model.");
+  if (!path && !(data && guards::IsSize(size)))
+    return litesmith::Refuse(session, "There is no model.");
   session->model.impl = path ? Model::VerifyAndBuildFromFile(path, nullptr, &session->reporter)
                              : Model::VerifyAndBuildFromBuffer(static_cast<const char*>(data), size,
                                                                nullptr, &session->reporter);
@@ -262,7 +263,8 @@ TfLiteStatus TfLiteSmithResize(TfLiteSmithSession* session, int subgraph, int in
   tflite::Subgraph* graph = Graph(session, subgraph);
   if (!graph || !guards::CheckShape(*graph, shape, rank)) return kTfLiteError;
   const std::vector<int> dims(shape, shape + rank);
-  return strict ? graph->ResizeInputTensorStrict(index, dims) : graph->ResizeInputTensor(index, dims);
+  return strict ? graph->ResizeInputTensorStrict(index, dims)
+                : graph->ResizeInputTensor(index, dims);
 }
 
 TfLiteStatus TfLiteSmithAllocate(TfLiteSmithSession* session, const char* key) {

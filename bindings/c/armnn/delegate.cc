@@ -30,14 +30,16 @@ const TfLiteRegistration& ArmnnKernel(const TfLiteRegistration* first = nullptr)
 thread_local decltype(TfLiteContext::ReplaceNodeSubsetsWithDelegateKernels) replace_nodes;
 
 TfLiteStatus ReplaceWithCatchingKernel(TfLiteContext* context, TfLiteRegistration kernel,
-                                      const TfLiteIntArray* nodes, TfLiteDelegate* delegate) {
+                                       const TfLiteIntArray* nodes, TfLiteDelegate* delegate) {
   ArmnnKernel(&kernel);
   // Its `prepare` gives an error after a null from `init`.
   kernel.init = [](TfLiteContext* context, const char* buffer, size_t size) {
-    return CatchingExceptions<void*>(context, nullptr, [&] { return ArmnnKernel().init(context, buffer, size); });
+    return CatchingExceptions<void*>(context, nullptr,
+                                     [&] { return ArmnnKernel().init(context, buffer, size); });
   };
   kernel.invoke = [](TfLiteContext* context, TfLiteNode* node) {
-    return CatchingExceptions(context, kTfLiteError, [&] { return ArmnnKernel().invoke(context, node); });
+    return CatchingExceptions(context, kTfLiteError,
+                              [&] { return ArmnnKernel().invoke(context, node); });
   };
   return replace_nodes(context, kernel, nodes, delegate);
 }
@@ -45,8 +47,8 @@ TfLiteStatus ReplaceWithCatchingKernel(TfLiteContext* context, TfLiteRegistratio
 TfLiteStatus Prepare(TfLiteContext* context, TfLiteDelegate* delegate) {
   replace_nodes =
       std::exchange(context->ReplaceNodeSubsetsWithDelegateKernels, ReplaceWithCatchingKernel);
-  const TfLiteStatus status =
-      CatchingExceptions(context, kTfLiteError, [&] { return armnnDelegate::DoPrepare(context, delegate); });
+  const TfLiteStatus status = CatchingExceptions(
+      context, kTfLiteError, [&] { return armnnDelegate::DoPrepare(context, delegate); });
   context->ReplaceNodeSubsetsWithDelegateKernels = replace_nodes;
   return status;
 }

@@ -3,7 +3,8 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-void* ArmnnSmithCreateDelegate(char** keys, char** values, size_t count, void (*report)(const char*));
+void* ArmnnSmithCreateDelegate(char** keys, char** values, size_t count,
+                               void (*report)(const char*));
 void ArmnnSmithDestroyDelegate(void* delegate);
 
 EXPORT void* tflite_plugin_create_delegate(char** keys, char** values, size_t count,

@@ -54,7 +54,8 @@ uint64_t ChecksumOf(const std::string& path) {
   Checksum sum;
   if (std::FILE* file = std::fopen(path.c_str(), "rb")) {
     std::string chunk(kChunk, 0);
-    while (const size_t size = std::fread(chunk.data(), 1, kChunk, file)) sum.Add(chunk.data(), size);
+    while (const size_t size = std::fread(chunk.data(), 1, kChunk, file))
+      sum.Add(chunk.data(), size);
     std::fclose(file);
   }
   return sum.value();
@@ -86,7 +87,8 @@ struct TfLiteSmithWeightCache {
 
   bool Load() {
     uint64_t stored = 0;
-    if (!FileDescriptor::Open(sum_path.c_str(), O_RDONLY).Read(&stored, sizeof stored)) return false;
+    if (!FileDescriptor::Open(sum_path.c_str(), O_RDONLY).Read(&stored, sizeof stored))
+      return false;
     if (!stored || stored != ChecksumOf(path) || !provider->Load(path)) return false;
     utime(sum_path.c_str(), nullptr);  // Marks it as used.
     return true;

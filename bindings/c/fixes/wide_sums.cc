@@ -105,7 +105,8 @@ void MendLayer(const Layer& layer) {
   const auto* input = static_cast<const T*>(layer.input_data);
   const int input_zero = layer.input->params.zero_point;
   const int weight_zero = layer.weights->params.zero_point;
-  const double input_max = MaxMagnitude<T>(input_zero), weight_max = MaxMagnitude<Weight>(weight_zero);
+  const double input_max = MaxMagnitude<T>(input_zero),
+               weight_max = MaxMagnitude<Weight>(weight_zero);
   const double ratio = double{layer.input->params.scale} / layer.output->params.scale;
   const size_t terms = size_t(layer.y.taps) * layer.x.taps * layer.depth;
   const size_t pixels = size_t(layer.batches) * layer.y.outputs * layer.x.outputs;
@@ -126,7 +127,8 @@ void MendLayer(const Layer& layer) {
     if (terms * input_max * weight_max <= room) continue;
     if (input_magnitude < 0) input_magnitude = SumOfMagnitudes(input, inputs, input_zero);
     if (input_magnitude * weight_max <= room) continue;
-    if (!layer.depthwise && SumOfMagnitudes(weights, terms, weight_zero) * input_max <= room) continue;
+    if (!layer.depthwise && SumOfMagnitudes(weights, terms, weight_zero) * input_max <= room)
+      continue;
 
     const int groups = layer.input_channels / layer.depth;
     const T* group = input + channel / (layer.output_channels / groups) * layer.depth;
@@ -234,10 +236,10 @@ void MendMatMul(const tflite::FullyConnectedParams& params, const TfLiteTensor* 
   }
 }
 
-#define FOR_TYPE(T)                                                                               \
-  template void MendDense<T>(const tflite::FullyConnectedParams&, In, In, const void*, In, Out);  \
-  template void MendConvolution<T>(const tflite::ConvParams&, In, In, In, Out);                   \
-  template void MendConvolution<T>(const tflite::DepthwiseParams&, In, In, In, Out);              \
+#define FOR_TYPE(T)                                                                              \
+  template void MendDense<T>(const tflite::FullyConnectedParams&, In, In, const void*, In, Out); \
+  template void MendConvolution<T>(const tflite::ConvParams&, In, In, In, Out);                  \
+  template void MendConvolution<T>(const tflite::DepthwiseParams&, In, In, In, Out);             \
   template void MendTransposedConvolution<T>(const tflite::ConvParams&, In, In, In, Out);
 using In = const TfLiteTensor*;
 using Out = TfLiteTensor*;

@@ -70,8 +70,9 @@ static bool needs_reference(const float* x, size_t count, struct range range) {
 }
 
 // Gives each run of inputs that are all inside the range, or all outside, to its kernel.
-static void split_between_kernels(const float* x, float* y, size_t count, const struct kernels* kernels,
-                    const union xnn_unary_uparams* params) {
+static void split_between_kernels(const float* x, float* y, size_t count,
+                                  const struct kernels* kernels,
+                                  const union xnn_unary_uparams* params) {
   for (size_t start = 0, end = 0; start < count; start = end) {
     const bool outside = is_outside(x[start], *kernels->range);
     while (end < count && is_outside(x[end], *kernels->range) == outside) ++end;
@@ -81,7 +82,7 @@ static void split_between_kernels(const float* x, float* y, size_t count, const 
 }
 
 static void range_checked_kernel(size_t bytes, const void* input, void* output,
-                        const union xnn_unary_uparams* params) {
+                                 const union xnn_unary_uparams* params) {
   enum { kBlock = 1024 };  // So that the kernel finds its input in the cache.
   struct kernels kernels;
   memcpy(&kernels, params, sizeof(kernels));

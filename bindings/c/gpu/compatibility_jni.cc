@@ -6,14 +6,15 @@
 extern "C" {
 
 // The handle holds the answer, and must not be zero.
-JNIEXPORT jlong JNICALL Java_org_tensorflow_lite_gpu_CompatibilityList_createCompatibilityList(
-    JNIEnv* env, jclass type) {
+JNIEXPORT jlong JNICALL
+Java_org_tensorflow_lite_gpu_CompatibilityList_createCompatibilityList(JNIEnv* env, jclass type) {
   return TfLiteSmithGpuDevice(0) ? 1 : -1;
 }
 
 JNIEXPORT jboolean JNICALL
-Java_org_tensorflow_lite_gpu_CompatibilityList_nativeIsDelegateSupportedOnThisDevice(
-    JNIEnv* env, jclass type, jlong handle) {
+Java_org_tensorflow_lite_gpu_CompatibilityList_nativeIsDelegateSupportedOnThisDevice(JNIEnv* env,
+                                                                                     jclass type,
+                                                                                     jlong handle) {
   return handle > 0;
 }
 

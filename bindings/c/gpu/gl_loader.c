@@ -27,7 +27,11 @@ static void* find(void** known, const char* name) {
   return function;
 }
 
-#define REAL(name) ({ static void* known; (__typeof__(&name))find(&known, #name); })
+#define REAL(name)                          \
+  ({                                        \
+    static void* known;                     \
+    (__typeof__(&name))find(&known, #name); \
+  })
 #define FORWARD(result, name, parameters, arguments) \
   result name parameters {                           \
     __typeof__(&name) real = REAL(name);             \

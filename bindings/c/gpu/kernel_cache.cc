@@ -22,7 +22,7 @@ uint64_t Hash(std::string_view data) { return util::Fingerprint64(data.data(), d
 // Named after the whole model, the nodes, their input shapes and the options. Empty for a graph
 // that has no constant, through which to reach the model.
 fs::path CachePath(const std::string& folder, std::string key, TfLiteContext* context,
-              const TfLiteDelegateParams* nodes) {
+                   const TfLiteDelegateParams* nodes) {
   const void* model = nullptr;
   for (size_t at = 0; at < context->tensors_size && !model; ++at) {
     model = context->tensors[at].allocation;
@@ -31,7 +31,8 @@ fs::path CachePath(const std::string& folder, std::string key, TfLiteContext* co
   const auto* whole = static_cast<const tflite::Allocation*>(model);
   key += std::to_string(Hash({static_cast<const char*>(whole->base()), whole->bytes()}));
   const auto add = [&key](const TfLiteIntArray* numbers) {
-    for (int at = 0; numbers && at < numbers->size; ++at) key += ' ' + std::to_string(numbers->data[at]);
+    for (int at = 0; numbers && at < numbers->size; ++at)
+      key += ' ' + std::to_string(numbers->data[at]);
     key += ';';
   };
   add(nodes->nodes_to_replace);
@@ -40,7 +41,8 @@ fs::path CachePath(const std::string& folder, std::string key, TfLiteContext* co
     const TfLiteTensor& tensor = context->tensors[nodes->input_tensors->data[at]];
     add(tensor.dims);
     key += tensor.name ? tensor.name : "";
-    if (tensor.allocation) key += std::to_string(tensor.data.raw - static_cast<const char*>(whole->base()));
+    if (tensor.allocation)
+      key += std::to_string(tensor.data.raw - static_cast<const char*>(whole->base()));
   }
   return fs::path(std::u8string(folder.begin(), folder.end())) / CacheFileName(Hash(key), ".gpu");
 }

@@ -123,4 +123,6 @@ TfLiteDelegate* tflite_plugin_create_delegate(const char* const* keys, const cha
   return TfLiteGpuDelegateV2Create(&options);
 }
 
-void tflite_plugin_destroy_delegate(TfLiteDelegate* delegate) { TfLiteGpuDelegateV2Delete(delegate); }
+void tflite_plugin_destroy_delegate(TfLiteDelegate* delegate) {
+  TfLiteGpuDelegateV2Delete(delegate);
+}

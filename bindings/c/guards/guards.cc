@@ -49,7 +49,8 @@ bool IsReadByANode(const tflite::Subgraph& graph, int index) {
 
 [[gnu::noinline]] TfLiteStatus CheckStringInput(tflite::Subgraph& graph, int index) {
   TfLiteTensor& tensor = *graph.tensor(index);
-  if (HasAllItsStrings(tensor) || !IsReadByANode(graph, index) || SetIfEmpty(tensor)) return kTfLiteOk;
+  if (HasAllItsStrings(tensor) || !IsReadByANode(graph, index) || SetIfEmpty(tensor))
+    return kTfLiteOk;
   graph.ReportError(
       "Input %d has not been set since it was last resized, or its strings are malformed. "
       "Invoke called on model that is not ready.",

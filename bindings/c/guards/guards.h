@@ -8,9 +8,7 @@
 
 #include "tensorflow/lite/core/c/common.h"
 
-namespace tflite {
-class Subgraph;
-}
+namespace tflite { class Subgraph; }
 
 namespace litesmith::guards {
 

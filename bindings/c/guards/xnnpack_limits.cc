@@ -83,7 +83,8 @@ class Node {
     for (size_t row = 0; row + terms <= weights.bytes; row += terms) {
       int64_t sum = 0;
       for (size_t at = row; at < row + terms; ++at) {
-        const int stored = weights.type == kTfLiteInt8 ? weights.data.int8[at] : weights.data.uint8[at];
+        const int stored =
+            weights.type == kTfLiteInt8 ? weights.data.int8[at] : weights.data.uint8[at];
         sum += std::abs(stored - weights.params.zero_point);
       }
       if (sum > kLargestWeightSum) return true;
@@ -160,13 +161,10 @@ bool IsBeyondXnnpack(const TfLiteContext& context, const TfLiteNode& original, i
     case kTfLiteBuiltinTransposeConv:
       return node.HasUnusableScales(2, 256) || node.MayOverflow(2, node.WeightsAlong(1), true);
     case kTfLiteBuiltinMean:
-    case kTfLiteBuiltinSum:
-      return Rank(node.Input(0)) == 0;
+    case kTfLiteBuiltinSum: return Rank(node.Input(0)) == 0;
     case kTfLiteBuiltinReduceMax:
-    case kTfLiteBuiltinReduceMin:
-      return Rank(node.Input(0)) == 0 || node.ChangesQuantization();
-    case kTfLiteBuiltinStridedSlice:
-      return node.SliceEndsAtZero() || node.ChangesQuantization();
+    case kTfLiteBuiltinReduceMin: return Rank(node.Input(0)) == 0 || node.ChangesQuantization();
+    case kTfLiteBuiltinStridedSlice: return node.SliceEndsAtZero() || node.ChangesQuantization();
     case kTfLiteBuiltinConcatenation:
     case kTfLiteBuiltinDepthToSpace:
     case kTfLiteBuiltinMaxPool2d:
@@ -175,10 +173,8 @@ bool IsBeyondXnnpack(const TfLiteContext& context, const TfLiteNode& original, i
     case kTfLiteBuiltinSlice:
     case kTfLiteBuiltinSpaceToDepth:
     case kTfLiteBuiltinSplit:
-    case kTfLiteBuiltinTranspose:
-      return node.ChangesQuantization();
-    default:
-      return false;
+    case kTfLiteBuiltinTranspose: return node.ChangesQuantization();
+    default: return false;
   }
 }
 

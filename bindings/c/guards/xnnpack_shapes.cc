@@ -68,8 +68,8 @@ bool HasFixedChannels(const TfLiteRegistration& kernel) {
 // On Windows a context has members with the names of some C functions, hence each `::`.
 class ShapeCheckContext : private TfLiteContext {
  public:
-  ShapeCheckContext(const TfLiteContext& real, const TfLiteNode& node, const TfLiteRegistration& kernel,
-            const Shapes& shapes)
+  ShapeCheckContext(const TfLiteContext& real, const TfLiteNode& node,
+                    const TfLiteRegistration& kernel, const Shapes& shapes)
       : TfLiteContext(real), kernel_(kernel), node_(node) {
     stand_ins_.resize(node.inputs->size + node.outputs->size + kMostTemporaries);
     tensors = stand_ins_.data();
@@ -132,12 +132,9 @@ class ShapeCheckContext : private TfLiteContext {
     switch (kernel_.builtin_code) {
       case kTfLiteBuiltinConv2d:
       case kTfLiteBuiltinDepthwiseConv2d:
-      case kTfLiteBuiltinFullyConnected:
-        return position == 2;
-      case kTfLiteBuiltinTransposeConv:
-        return position == 3;
-      default:
-        return false;
+      case kTfLiteBuiltinFullyConnected: return position == 2;
+      case kTfLiteBuiltinTransposeConv: return position == 3;
+      default: return false;
     }
   }
 
@@ -215,10 +212,8 @@ TfLiteStatus InferNode(TfLiteContext* context, const TfLiteNode& node,
       shapes[node.outputs->data[0]] = ShapeOf(context->tensors[node.outputs->data[0]]);
       return kTfLiteOk;
     // Preparing these would change the real graph's variables and subgraphs.
-    case kTfLiteBuiltinAssignVariable:
-      return kTfLiteOk;
-    case kTfLiteBuiltinStablehloComposite:
-      return InferComposite(context, node, shapes);
+    case kTfLiteBuiltinAssignVariable: return kTfLiteOk;
+    case kTfLiteBuiltinStablehloComposite: return InferComposite(context, node, shapes);
   }
   if (!kernel.prepare) return kTfLiteOk;
 

@@ -9,13 +9,13 @@
 #include "src/xnnpack/pack.h"
 
 // A matrix is a convolution's weights with one tap.
-#define DEFINE_MATRIX_PACKER(type)                                                                 \
-  UNUSED static void pack_##type##_matrix(size_t groups, size_t columns, size_t channels,                 \
-                                   size_t tile_columns, size_t step, size_t shuffle,               \
-                                   const void* weights, const void* bias, const void* scales,      \
-                                   void* packed, size_t extra_bytes, const void* params) {         \
-    litesmith_pack_##type(groups, columns, 1, channels, tile_columns, step, shuffle, weights,      \
-                          bias, scales, packed, extra_bytes, params);                              \
+#define DEFINE_MATRIX_PACKER(type)                                                             \
+  UNUSED static void pack_##type##_matrix(                                                     \
+      size_t groups, size_t columns, size_t channels, size_t tile_columns, size_t step,        \
+      size_t shuffle, const void* weights, const void* bias, const void* scales, void* packed, \
+      size_t extra_bytes, const void* params) {                                                \
+    litesmith_pack_##type(groups, columns, 1, channels, tile_columns, step, shuffle, weights,  \
+                          bias, scales, packed, extra_bytes, params);                          \
   }
 
 DEFINE_MATRIX_PACKER(int8)

@@ -119,7 +119,8 @@ INLINE void convolve_sliding(const Pixels* pixels, const Channels* channels) {
     const Ints next = inputs_at(channels, column[2]);
     const Paired bottom = paired(last, next);
     last = next;
-    store_pixel(channels, output, add_products(add_products(with_two, top, as_third), bottom, bottom_as_third));
+    store_pixel(channels, output,
+                add_products(add_products(with_two, top, as_third), bottom, bottom_as_third));
     with_two = add_products(add_products(with_one, top, as_second), bottom, bottom_as_second);
     with_one = add_products(biases, top, as_first);
     column += 3;
@@ -147,8 +148,9 @@ INLINE void convolve_row(size_t channels, size_t width, const void** input, cons
       pixels.addresses[at] = (const uint8_t*)given[at] + (given[at] == zero ? 0 : offset);
     }
     for (size_t first = 0; first < channels; first += kTileColumns) {
-      const Channels some = unpack_channels(first, smaller(channels - first, kTileColumns),
-                                            weights + first * channel_bytes, &quantization, taps, is_signed);
+      const Channels some =
+          unpack_channels(first, smaller(channels - first, kTileColumns),
+                          weights + first * channel_bytes, &quantization, taps, is_signed);
       if (taps == 9 && pixels.address_step == 3) {
         convolve_sliding(&pixels, &some);
       } else {
@@ -159,12 +161,12 @@ INLINE void convolve_row(size_t channels, size_t width, const void** input, cons
 }
 
 // This has the signature that XNNPACK calls. It always gives 0 for the argument that is not used.
-#define DEFINE_DEPTHWISE(name, taps, is_signed)                                                      \
-  static void name(size_t channels, size_t width, const void** input, const void* weights,           \
-                   void* output, intptr_t input_step, size_t output_gap, size_t offset,              \
-                   UNUSED size_t unused, const void* zero, const void* params) {                     \
-    convolve_row(channels, width, input, weights, output, input_step, output_gap, offset, zero,      \
-                 params, taps, is_signed);                                                           \
+#define DEFINE_DEPTHWISE(name, taps, is_signed)                                                 \
+  static void name(size_t channels, size_t width, const void** input, const void* weights,      \
+                   void* output, intptr_t input_step, size_t output_gap, size_t offset,         \
+                   UNUSED size_t unused, const void* zero, const void* params) {                \
+    convolve_row(channels, width, input, weights, output, input_step, output_gap, offset, zero, \
+                 params, taps, is_signed);                                                      \
   }
 
 DEFINE_DEPTHWISE(int8_3, 3, true)

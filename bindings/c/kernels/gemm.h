@@ -9,7 +9,7 @@
 enum {
   kStep = WITH_VNNI ? 4 : 2,
   kPanelSteps = 6144 / kTileRows,  // This bounds the stack, at 25 kB. Longer rows go in parts.
-  kSlack = 16,                 // Gathering writes whole vectors.
+  kSlack = 16,                     // Gathering writes whole vectors.
 };
 
 // Where the rows are. Each has `taps` runs of `channels` bytes.
@@ -25,16 +25,20 @@ typedef struct {
   int32_t totals[kTileRows];  // For uint8 with VNNI, the sum of each row's bytes.
 } Panel;
 
-INLINE size_t steps_for_each_tap(const Input* input) { return (input->channels + kStep - 1) / kStep; }
+INLINE size_t steps_for_each_tap(const Input* input) {
+  return (input->channels + kStep - 1) / kStep;
+}
 
 INLINE void gather_run(int32_t* to, const uint8_t* from, size_t steps, bool is_signed) {
   const int32_t* const end = to + steps;
-  _Pragma("nounroll") do {
+#pragma nounroll
+  do {
     const __m128i bytes = _mm_loadu_si128((const __m128i*)from);
     if (WITH_VNNI) {  // Its inputs are unsigned. For int8, the packed bias allows for the 128.
       _mm_storeu_si128((__m128i*)to, _mm_xor_si128(bytes, _mm_set1_epi8(is_signed ? -128 : 0)));
     } else {
-      _mm256_storeu_si256((__m256i*)to, is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
+      _mm256_storeu_si256((__m256i*)to,
+                          is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
     }
     from += 16;
     to += 16 / kStep;
@@ -46,7 +50,8 @@ INLINE int32_t total_of_bytes(int32_t* words, size_t count) {
   __m256i totals = zero;
   _mm256_storeu_si256((__m256i*)(words + count), zero);
   _Pragma("nounroll") for (size_t at = 0; at < count; at += 8) {
-    totals = _mm256_add_epi64(totals, _mm256_sad_epu8(_mm256_load_si256((__m256i*)(words + at)), zero));
+    totals =
+        _mm256_add_epi64(totals, _mm256_sad_epu8(_mm256_load_si256((__m256i*)(words + at)), zero));
   }
   return (int32_t)__builtin_reduce_add(totals);
 }
@@ -81,16 +86,19 @@ INLINE void gather(Panel* panel, const Input* input, size_t first, size_t count,
     done += steps;
   }
   if (WITH_VNNI && !is_signed) {
-    for (size_t row = 0; row < rows; ++row) panel->totals[row] = total_of_bytes(panel->words[row], count);
+    for (size_t row = 0; row < rows; ++row)
+      panel->totals[row] = total_of_bytes(panel->words[row], count);
   }
 }
 
 // These are not inlined, since each shape of tile would get a copy.
-__attribute__((noinline)) static void gather_int8(Panel* panel, const Input* input, size_t first, size_t count) {
+__attribute__((noinline)) static void gather_int8(Panel* panel, const Input* input, size_t first,
+                                                  size_t count) {
   gather(panel, input, first, count, true);
 }
 
-__attribute__((noinline)) static void gather_uint8(Panel* panel, const Input* input, size_t first, size_t count) {
+__attribute__((noinline)) static void gather_uint8(Panel* panel, const Input* input, size_t first,
+                                                   size_t count) {
   gather(panel, input, first, count, false);
 }
 
@@ -119,7 +127,8 @@ INLINE void accumulate(Ints sums[][2], const Panel* panel, size_t count, const u
   const Ints zero_point = repeat_16(quantization->weight_zero_point);
 #endif
   const int32_t *words = panel->words[0], *const end = words + count;
-  _Pragma("nounroll") do {
+#pragma nounroll
+  do {
     Ints loaded[2];
     UNROLLED for (int v = 0; v < vectors; ++v) {
       const uint8_t* from = weights + v * kLanes * kStep;
@@ -145,8 +154,8 @@ INLINE void accumulate(Ints sums[][2], const Panel* panel, size_t count, const u
 
 // Computes one tile, of `rows` rows and one or two vectors of columns. The panel must hold the
 // first part of the rows, and does so again afterwards.
-INLINE void compute_tile(const Product* product, Panel* panel, const uint8_t* weights, uint8_t* output,
-                         size_t columns, int rows, int vectors, bool is_signed) {
+INLINE void compute_tile(const Product* product, Panel* panel, const uint8_t* weights,
+                         uint8_t* output, size_t columns, int rows, int vectors, bool is_signed) {
   const __auto_type fill = is_signed ? gather_int8 : gather_uint8;
   const Quantization* quantization = &product->quantization;
   Ints sums[kTileRows][2];
@@ -166,10 +175,12 @@ INLINE void compute_tile(const Product* product, Panel* panel, const uint8_t* we
 
   Floats scales[2];
   UNROLLED for (int v = 0; v < vectors; ++v) {
-    scales[v] = is_signed ? (Floats)load((const Ints*)weights + v) : repeat_float(quantization->scale);
+    scales[v] =
+        is_signed ? (Floats)load((const Ints*)weights + v) : repeat_float(quantization->scale);
   }
   const Floats most = repeat_float(quantization->most);
-  const Ints zero_point = repeat_16(quantization->zero_point), least = repeat_16(quantization->least);
+  const Ints zero_point = repeat_16(quantization->zero_point),
+             least = repeat_16(quantization->least);
   const size_t row_stride = product->row_stride, real_rows = product->input.rows;
   UNROLLED for (int row = 0; row < rows; ++row) {
     if (row && (size_t)row == real_rows) break;
@@ -178,7 +189,8 @@ INLINE void compute_tile(const Product* product, Panel* panel, const uint8_t* we
     store_narrowed(output, columns, join(first, second), zero_point, least, is_signed);
     output += row_stride;
   }
-  if (__builtin_expect(product->steps > kPanelSteps, 0)) fill(panel, &product->input, 0, kPanelSteps);
+  if (__builtin_expect(product->steps > kPanelSteps, 0))
+    fill(panel, &product->input, 0, kPanelSteps);
 }
 
 INLINE void compute_rows(const Product* product, Panel* panel, int rows, bool is_signed) {
@@ -187,7 +199,8 @@ INLINE void compute_rows(const Product* product, Panel* panel, int rows, bool is
   const uint8_t* weights = product->weights;
   uint8_t* output = product->output;
   ptrdiff_t left = product->columns;
-  for (; left > kLanes; left -= kTileColumns, weights += tile_bytes, output += product->tile_stride) {
+  for (; left > kLanes;
+       left -= kTileColumns, weights += tile_bytes, output += product->tile_stride) {
     compute_tile(product, panel, weights, output, smaller(left, kTileColumns), rows, 2, is_signed);
   }
   if (left > 0) compute_tile(product, panel, weights, output, left, rows, 1, is_signed);
@@ -209,27 +222,30 @@ INLINE void multiply(Product* product, const void* params, bool is_signed) {
 }
 
 // The rest has the signatures that XNNPACK calls.
-#define DEFINE_GEMM(type, is_signed)                                                                  \
-  __attribute__((noinline)) static void type##_indirect(                                              \
-      size_t rows, size_t columns, size_t channels, size_t runs_bytes, const void** runs,             \
-      const void* weights, void* output, size_t row_stride, size_t tile_stride, size_t offset,        \
-      const void* zero, const void* params) {                                                         \
-    const size_t taps = runs_bytes / (kTileRows * sizeof(void*));                                     \
-    Product product = {.input = {(const uint8_t* const*)runs, rows, taps, channels, offset, zero},    \
-                       .columns = columns, .weights = weights, .output = output,                      \
-                       .row_stride = row_stride, .tile_stride = tile_stride};                         \
-    multiply(&product, params, is_signed);                                                            \
-  }                                                                                                   \
-  static void type##_direct(size_t rows, size_t columns, size_t channels, const void* input,          \
-                            size_t input_stride, const void* weights, void* output,                   \
-                            size_t row_stride, size_t tile_stride, const void* params) {              \
-    const void* runs[kTileRows];                                                                      \
-    for (size_t row = 0; row < kTileRows; ++row) {                                                    \
-      runs[row] = (const void*)((uintptr_t)input + row * input_stride);                               \
-    }                                                                                                 \
-    type##_indirect(rows, columns, channels, sizeof runs, runs, weights, output, row_stride,          \
-                    tile_stride, 0, NULL, params);                                                    \
-  }                                                                                                   \
+#define DEFINE_GEMM(type, is_signed)                                                               \
+  __attribute__((noinline)) static void type##_indirect(                                           \
+      size_t rows, size_t columns, size_t channels, size_t runs_bytes, const void** runs,          \
+      const void* weights, void* output, size_t row_stride, size_t tile_stride, size_t offset,     \
+      const void* zero, const void* params) {                                                      \
+    const size_t taps = runs_bytes / (kTileRows * sizeof(void*));                                  \
+    Product product = {.input = {(const uint8_t* const*)runs, rows, taps, channels, offset, zero}, \
+                       .columns = columns,                                                         \
+                       .weights = weights,                                                         \
+                       .output = output,                                                           \
+                       .row_stride = row_stride,                                                   \
+                       .tile_stride = tile_stride};                                                \
+    multiply(&product, params, is_signed);                                                         \
+  }                                                                                                \
+  static void type##_direct(size_t rows, size_t columns, size_t channels, const void* input,       \
+                            size_t input_stride, const void* weights, void* output,                \
+                            size_t row_stride, size_t tile_stride, const void* params) {           \
+    const void* runs[kTileRows];                                                                   \
+    for (size_t row = 0; row < kTileRows; ++row) {                                                 \
+      runs[row] = (const void*)((uintptr_t)input + row * input_stride);                            \
+    }                                                                                              \
+    type##_indirect(rows, columns, channels, sizeof runs, runs, weights, output, row_stride,       \
+                    tile_stride, 0, NULL, params);                                                 \
+  }                                                                                                \
   static const Gemm type##_gemm = {type##_direct, type##_indirect, kTileRows, kTileColumns, kStep};
 
 DEFINE_GEMM(int8, true)

@@ -9,7 +9,8 @@ INLINE uint32_t pack_run(const uint8_t* run, size_t channels, uint8_t* to, size_
                          size_t step_bytes, uint8_t filler, bool is_signed) {
   const size_t whole = channels - channels % step;
   for (size_t at = 0; at < whole; at += step, to += step_bytes) memcpy(to, run + at, step);
-  for (size_t at = whole; at % step || at < channels; ++at) *to++ = at < channels ? run[at] : filler;
+  for (size_t at = whole; at % step || at < channels; ++at)
+    *to++ = at < channels ? run[at] : filler;
   uint32_t sum = 0;
   for (size_t at = 0; at < channels; ++at) sum += is_signed ? (int8_t)run[at] : run[at] - filler;
   return sum;
@@ -29,13 +30,15 @@ INLINE void pack(size_t groups, size_t columns, size_t taps, size_t channels, si
       if (count < tile_columns) memset(packed, 0, bias_bytes + taps * tap_bytes);
       for (size_t column = 0; column < count; ++column) {
         uint32_t bias = 0;
-        if (biases) memcpy(&bias, biases + (group * columns + first + column) * sizeof bias, sizeof bias);
+        if (biases)
+          memcpy(&bias, biases + (group * columns + first + column) * sizeof bias, sizeof bias);
         for (size_t tap = 0; tap < taps; ++tap, weights += channels) {
           uint8_t* to = packed + bias_bytes + tap * tap_bytes + column * step;
           // With a constant step, each copy is one instruction.
-          const uint32_t sum = step == 2
-                                   ? pack_run(weights, channels, to, 2, step_bytes, weight_zero_point, is_signed)
-                                   : pack_run(weights, channels, to, 4, step_bytes, weight_zero_point, is_signed);
+          const uint32_t sum =
+              step == 2
+                  ? pack_run(weights, channels, to, 2, step_bytes, weight_zero_point, is_signed)
+                  : pack_run(weights, channels, to, 4, step_bytes, weight_zero_point, is_signed);
           bias -= sum * input_zero_point;
         }
         memcpy(packed + column * sizeof bias, &bias, sizeof bias);
@@ -46,9 +49,9 @@ INLINE void pack(size_t groups, size_t columns, size_t taps, size_t channels, si
 }
 
 void litesmith_pack_int8(size_t groups, size_t columns, size_t taps, size_t channels,
-                         size_t tile_columns, size_t step, UNUSED size_t shuffle, const void* weights,
-                         const void* bias, UNUSED const void* scales, void* packed, size_t extra_bytes,
-                         const void* params) {
+                         size_t tile_columns, size_t step, UNUSED size_t shuffle,
+                         const void* weights, const void* bias, UNUSED const void* scales,
+                         void* packed, size_t extra_bytes, const void* params) {
   const struct xnn_qs8_packing_params* packing = params;
   const int shift = step == 4 ? 128 : 0;  // VNNI takes its inputs as unsigned.
   pack(groups, columns, taps, channels, tile_columns, step, weights, bias, packed, extra_bytes,
@@ -56,9 +59,9 @@ void litesmith_pack_int8(size_t groups, size_t columns, size_t taps, size_t chan
 }
 
 void litesmith_pack_uint8(size_t groups, size_t columns, size_t taps, size_t channels,
-                          size_t tile_columns, size_t step, UNUSED size_t shuffle, const void* weights,
-                          const void* bias, UNUSED const void* scales, void* packed, size_t extra_bytes,
-                          const void* params) {
+                          size_t tile_columns, size_t step, UNUSED size_t shuffle,
+                          const void* weights, const void* bias, UNUSED const void* scales,
+                          void* packed, size_t extra_bytes, const void* params) {
   const struct xnn_qu8_packing_params* packing = params;
   pack(groups, columns, taps, channels, tile_columns, step, weights, bias, packed, extra_bytes,
        packing->input_zero_point, packing->kernel_zero_point, false);

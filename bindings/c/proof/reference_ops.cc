@@ -11,7 +11,8 @@ TfLiteStatus FillInKernels(TfLiteContext* context, TfLiteDelegate*) {
   for (int index = 0; index < plan->size; ++index) {
     TfLiteNode* node;
     TfLiteRegistration* slot;
-    TF_LITE_ENSURE_STATUS(context->GetNodeAndRegistration(context, plan->data[index], &node, &slot));
+    TF_LITE_ENSURE_STATUS(
+        context->GetNodeAndRegistration(context, plan->data[index], &node, &slot));
     const litesmith::Op* op = litesmith::Find(slot->builtin_code, slot->custom_name);
     if (!op || slot->prepare) continue;  // Only an unresolved op has no `prepare`.
     const TfLiteRegistration& kernel = *op->registration();

@@ -108,10 +108,11 @@ static TfLiteStatus allocate(Graph graph, const Input* inputs, uint32_t count, i
     // Even a resize to the same shape can make a delegate start again.
     if (TfLiteIntArrayEqualsArray(present, rank, input->shape)) continue;
     *has_resized = 1;
-    TF_LITE_ENSURE_STATUS(
-        graph.signature
-            ? TfLiteSignatureRunnerResizeInputTensor(graph.signature, input->name, input->shape, rank)
-            : TfLiteInterpreterResizeInputTensor(graph.interpreter, (int32_t)index, input->shape, rank));
+    TF_LITE_ENSURE_STATUS(graph.signature
+                              ? TfLiteSignatureRunnerResizeInputTensor(graph.signature, input->name,
+                                                                       input->shape, rank)
+                              : TfLiteInterpreterResizeInputTensor(
+                                    graph.interpreter, (int32_t)index, input->shape, rank));
   }
   return graph.signature ? TfLiteSignatureRunnerAllocateTensors(graph.signature)
                          : TfLiteInterpreterAllocateTensors(graph.interpreter);
@@ -306,7 +307,8 @@ static TfLiteStatus print_delegated(TfLiteContext* context, TfLiteDelegate* self
       const TfLiteDelegateParams* taken = node->builtin_data;
       printf("delegated %d %s\n", taken->nodes_to_replace->size, kernel->custom_name);
       for (int at = 0; at < taken->nodes_to_replace->size; ++at) {
-        if (strstr(kernel->custom_name, "XNNPack")) print_on_cpu(context, taken->nodes_to_replace->data[at]);
+        if (strstr(kernel->custom_name, "XNNPack"))
+          print_on_cpu(context, taken->nodes_to_replace->data[at]);
       }
     } else {
       print_on_cpu(context, plan->data[index]);
@@ -329,7 +331,8 @@ int main(int argc, char** argv) {
   check(interpreter != NULL, kRefused, "The runtime refused the model.");
 
 #ifdef LITESMITH_ABOUT_H_
-  for (int at = 0; TfLiteSmithKernelFamily(at); ++at) printf("family %s\n", TfLiteSmithKernelFamily(at));
+  for (int at = 0; TfLiteSmithKernelFamily(at); ++at)
+    printf("family %s\n", TfLiteSmithKernelFamily(at));
 #endif
 
   const uint32_t calls = read_number(inputs);

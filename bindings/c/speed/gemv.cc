@@ -62,8 +62,8 @@ template <int kLanes>
   };
   Four total = add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
   for (; column < p.columns; ++column) {
-    total += Four{rows[0][column], rows[1][column], rows[2][column], rows[3][column]} *
-             p.vector[column];
+    total +=
+        Four{rows[0][column], rows[1][column], rows[2][column], rows[3][column]} * p.vector[column];
   }
   if (p.bias) total += Load(p.bias + first);
   total = total < p.low ? p.low : total;

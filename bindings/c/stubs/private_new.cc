@@ -22,18 +22,18 @@ void* OrAbort(void* memory) {
 
 }  // namespace
 
-#define LITESMITH_DEFINE(new, delete)                                                        \
-  void* operator new(size_t size) { return OrAbort(std::malloc(size ? size : 1)); }          \
-  void* operator new(size_t size, align_val_t to) { return OrAbort(Allocate(size, to)); }    \
-  void* operator new(size_t size, const nothrow_t&) noexcept { return Allocate(size); }      \
-  void* operator new(size_t size, align_val_t to, const nothrow_t&) noexcept {               \
-    return Allocate(size, to);                                                               \
-  }                                                                                          \
-  void operator delete(void* memory) noexcept { std::free(memory); }                         \
-  void operator delete(void* memory, size_t) noexcept { std::free(memory); }                 \
-  void operator delete(void* memory, align_val_t) noexcept { std::free(memory); }            \
-  void operator delete(void* memory, size_t, align_val_t) noexcept { std::free(memory); }    \
-  void operator delete(void* memory, const nothrow_t&) noexcept { std::free(memory); }       \
+#define LITESMITH_DEFINE(new, delete)                                                     \
+  void* operator new(size_t size) { return OrAbort(std::malloc(size ? size : 1)); }       \
+  void* operator new(size_t size, align_val_t to) { return OrAbort(Allocate(size, to)); } \
+  void* operator new(size_t size, const nothrow_t&) noexcept { return Allocate(size); }   \
+  void* operator new(size_t size, align_val_t to, const nothrow_t&) noexcept {            \
+    return Allocate(size, to);                                                            \
+  }                                                                                       \
+  void operator delete(void* memory) noexcept { std::free(memory); }                      \
+  void operator delete(void* memory, size_t) noexcept { std::free(memory); }              \
+  void operator delete(void* memory, align_val_t) noexcept { std::free(memory); }         \
+  void operator delete(void* memory, size_t, align_val_t) noexcept { std::free(memory); } \
+  void operator delete(void* memory, const nothrow_t&) noexcept { std::free(memory); }    \
   void operator delete(void* memory, align_val_t, const nothrow_t&) noexcept { std::free(memory); }
 
 LITESMITH_DEFINE(new, delete)

@@ -26,7 +26,8 @@ class Resolver : public tflite::MutableOpResolver {
     may_directly_contain_user_defined_ops_ = kHasUserOps;
     if constexpr (kWithXnnpack) {
       delegate_creators_.push_back([](TfLiteContext* context) {
-        return tflite::MaybeCreateXNNPACKDelegate(context, tflite::XNNPackQS8Options::default_value);
+        return tflite::MaybeCreateXNNPACKDelegate(context,
+                                                  tflite::XNNPackQS8Options::default_value);
       });
     }
   }
@@ -43,8 +44,10 @@ extern "C" void litesmith_config_was_cut(const char* name) { wanted_config = nam
 bool WantedCutConfig(TfLiteContext* context) {
   const char* name = wanted_config.exchange(nullptr);
   if (name) {
-    TF_LITE_KERNEL_LOG(context, "XNNPACK needs its %s kernels, which tailoring has cut. This is a "
-                       "fault in Litesmith, which the full runtime does not have.", name);
+    TF_LITE_KERNEL_LOG(context,
+                       "XNNPACK needs its %s kernels, which tailoring has cut. This is a "
+                       "fault in Litesmith, which the full runtime does not have.",
+                       name);
   }
   return name;
 }

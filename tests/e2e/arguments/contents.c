@@ -32,7 +32,8 @@ static void Strings(void) {
   TfLiteSignatureRunner* runner = TfLiteInterpreterGetSignatureRunner(interpreter, NULL);
   TfLiteSmithSession* session = TfLiteSmithCreate(path, NULL, 0, 1, 0);
   assert(TfLiteSmithAllocate(session, NULL) == kTfLiteOk);
-  TfLiteTensor* inputs[] = {TfLiteInterpreterGetInputTensor(interpreter, 0), TfLiteSmithTensor(session, 0, 0)};
+  TfLiteTensor* inputs[] = {TfLiteInterpreterGetInputTensor(interpreter, 0),
+                            TfLiteSmithTensor(session, 0, 0)};
   const char* text;
   int length;
 
@@ -57,17 +58,22 @@ static void Strings(void) {
       assert(TfLiteTensorRealloc(cases[at][0], inputs[each]) == kTfLiteOk);
       assert(TfLiteTensorCopyFromBuffer(inputs[each], &cases[at][1], cases[at][0]) == kTfLiteOk);
     }
-    assert(TfLiteInterpreterInvoke(interpreter) == kTfLiteError && Reported("Input 0 has not been set"));
+    assert(TfLiteInterpreterInvoke(interpreter) == kTfLiteError &&
+           Reported("Input 0 has not been set"));
     assert(TfLiteSignatureRunnerInvoke(runner) == kTfLiteError && Reported("malformed"));
     assert(TfLiteSmithInvoke(session, 0) & kTfLiteSmithFailed);
     for (int index = 0; index < 4; ++index) {
-      if (TfLiteOpaqueTensorGetString((void*)inputs[0], index, &text, &length) != kTfLiteOk) continue;
-      assert(length >= 0 && text > inputs[0]->data.raw && text + length <= inputs[0]->data.raw + 20);
+      if (TfLiteOpaqueTensorGetString((void*)inputs[0], index, &text, &length) != kTfLiteOk)
+        continue;
+      assert(length >= 0 && text > inputs[0]->data.raw &&
+             text + length <= inputs[0]->data.raw + 20);
     }
   }
 
-  assert(TfLiteOpaqueTensorWriteStrings((void*)inputs[0], (const char*[]){NULL}, 1, (int[]){1}) == kTfLiteError);
-  assert(TfLiteOpaqueTensorWriteStrings((void*)inputs[0], (const char*[]){"", "bc"}, 2, (int[]){0, 2}) == kTfLiteOk);
+  assert(TfLiteOpaqueTensorWriteStrings((void*)inputs[0], (const char*[]){NULL}, 1, (int[]){1}) ==
+         kTfLiteError);
+  assert(TfLiteOpaqueTensorWriteStrings((void*)inputs[0], (const char*[]){"", "bc"}, 2,
+                                        (int[]){0, 2}) == kTfLiteOk);
   assert(TfLiteInterpreterInvoke(interpreter) == kTfLiteOk);
   const TfLiteTensor* output = TfLiteInterpreterGetOutputTensor(interpreter, 0);
   assert(TfLiteOpaqueTensorGetString((void*)output, 0, &text, &length) == kTfLiteOk);
@@ -81,14 +87,19 @@ static void NoStrings(void) { assert(TfLiteInterpreterInvoke(Allocated()) == kTf
 static void Shapes(void) {
   TfLiteInterpreter* interpreter = Allocated();
   const int usual[] = {1, 8, 8, 1};
-  assert(TfLiteInterpreterResizeInputTensor(interpreter, 1, usual, 4) == kTfLiteError && Reported("no input 1"));
-  assert(TfLiteInterpreterResizeInputTensor(interpreter, 0, (int[]){-1, -8}, 2) == kTfLiteError && Reported("negative"));
+  assert(TfLiteInterpreterResizeInputTensor(interpreter, 1, usual, 4) == kTfLiteError &&
+         Reported("no input 1"));
+  assert(TfLiteInterpreterResizeInputTensor(interpreter, 0, (int[]){-1, -8}, 2) == kTfLiteError &&
+         Reported("negative"));
   assert(TfLiteInterpreterInvoke(interpreter) == kTfLiteOk);
 
   // A rank, and then the sizes. None of the large ones fits any address space.
   const int shapes[][9] = {
-      {4, INT_MAX, INT_MAX, INT_MAX, 1}, {4, 1, INT_MAX, INT_MAX, 1}, {4, INT_MAX, 1 << 20, 8, 1},
-      {8, 1, 1, 1, 1, 1, 8, 8, 1},       {0},
+      {4, INT_MAX, INT_MAX, INT_MAX, 1},
+      {4, 1, INT_MAX, INT_MAX, 1},
+      {4, INT_MAX, 1 << 20, 8, 1},
+      {8, 1, 1, 1, 1, 1, 8, 8, 1},
+      {0},
   };
   for (size_t at = 0; at < sizeof shapes / sizeof *shapes; ++at) {
     assert(TfLiteInterpreterResizeInputTensor(interpreter, 0, &shapes[at][1], shapes[at][0]) ||
@@ -139,15 +150,18 @@ static void NamelessOperator(void) {
     TfLiteInterpreterOptionsAddOperator(options, softmax);
   }
   TfLiteInterpreter* interpreter = TfLiteInterpreterCreate(model, options);
-  assert(interpreter && TfLiteInterpreterAllocateTensors(interpreter) && Reported("The user's own"));
+  assert(interpreter && TfLiteInterpreterAllocateTensors(interpreter) &&
+         Reported("The user's own"));
 }
 
 static void SessionOps(void) {
   const TfLiteRegistration none = {0};
-  const TfLiteSmithCustomOp ops[] = {{NULL, &none, 1, 1}, {"A", NULL, 1, 1}, {"A", &none, 2, 1}, {"A", &none, 1, INT_MAX}};
+  const TfLiteSmithCustomOp ops[] = {
+      {NULL, &none, 1, 1}, {"A", NULL, 1, 1}, {"A", &none, 2, 1}, {"A", &none, 1, INT_MAX}};
   for (size_t at = 0; at < sizeof ops / sizeof *ops; ++at) {
     TfLiteSmithSession* session = TfLiteSmithCreateFromModel(model, 1, 0, &ops[at], 1);
-    assert(!TfLiteSmithSubgraphCount(session) && strstr(TfLiteSmithTakeError(session), "custom op"));
+    assert(!TfLiteSmithSubgraphCount(session) &&
+           strstr(TfLiteSmithTakeError(session), "custom op"));
   }
 }
 
@@ -155,7 +169,8 @@ int main(int count, char** words) {
   model = TfLiteModelCreateFromFile(path = words[2]);
   options = TfLiteInterpreterOptionsCreate();
   TfLiteInterpreterOptionsSetErrorReporter(options, TfLiteSmithErrorCollector(), errors);
-#define CASE(name) if (!strcmp(words[1], #name)) name(), puts("done")
+#define CASE(name) \
+  if (!strcmp(words[1], #name)) name(), puts("done")
   CASE(Strings);
   CASE(NoStrings);
   CASE(Shapes);

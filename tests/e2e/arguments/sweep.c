@@ -46,7 +46,9 @@ static TfLiteTensor* LooseTensor(void) {
   return tensor;
 }
 
-static TfLiteStatus Succeed(TfLiteOpaqueContext* context, TfLiteOpaqueNode* node) { return kTfLiteOk; }
+static TfLiteStatus Succeed(TfLiteOpaqueContext* context, TfLiteOpaqueNode* node) {
+  return kTfLiteOk;
+}
 
 static TfLiteOperator* Operator(void) {
   TfLiteOperator* made = TfLiteOperatorCreate(kTfLiteBuiltinCustom, "Answer", 1, scratch);
@@ -60,7 +62,8 @@ static TfLiteOperator* Operator(void) {
 static TfLiteStatus MakeCalls(TfLiteOpaqueContext* given, TfLiteOpaqueDelegate* self, void* data) {
   TfLiteOperator* unused;
   context = given;
-  if (is_child || TfLiteOpaqueContextGetNodeAndRegistration(context, 0, &node, &unused)) return kTfLiteOk;
+  if (is_child || TfLiteOpaqueContextGetNodeAndRegistration(context, 0, &node, &unused))
+    return kTfLiteOk;
   for (int number = 0; number < kCalls; ++number) {
     int status;
     if (!fork()) {

@@ -29,7 +29,10 @@ static int between(int low, int high) {
   return low + (int)((state >> 33) % (uint64_t)(high - low + 1));
 }
 
-static struct { void* start; size_t size; } mapped[16];
+static struct {
+  void* start;
+  size_t size;
+} mapped[16];
 static int mapped_count;
 
 static void* guarded(size_t size) {
@@ -45,7 +48,8 @@ static void* guarded(size_t size) {
 static uint8_t* seeded(size_t size, bool is_signed) {
   uint8_t* bytes = guarded(size);
   for (size_t at = 0; at < size; ++at) {
-    bytes[at] = case_number % 4 ? between(0, 255) : (between(0, 3) ? 0 : 255) ^ (is_signed ? 128 : 255);
+    bytes[at] =
+        case_number % 4 ? between(0, 255) : (between(0, 3) ? 0 : 255) ^ (is_signed ? 128 : 255);
   }
   return bytes;
 }
@@ -64,7 +68,8 @@ static const void* params(const Op* op) { return op->is_signed ? (void*)&op->int
 
 static Op seeded_op(bool is_signed, int channels, int terms) {
   const int low = is_signed ? -128 : 0, high = low + 255;
-  Op op = {is_signed, between(low, high), is_signed ? 0 : between(0, 255), between(low, high), low, high};
+  Op op = {is_signed, between(low, high), is_signed ? 0 : between(0, 255), between(low, high), low,
+           high};
   if (!between(0, 2)) op.least = between(low, low + 100), op.most = between(op.least, high);
   op.biases = guarded(channels * sizeof(int32_t));
   op.scales = guarded(channels * sizeof(float));
@@ -77,12 +82,14 @@ static Op seeded_op(bool is_signed, int channels, int terms) {
     if (!is_signed) op.scales[at] = op.scales[0];
   }
   op.int8.fp32_scalar = (__typeof__(op.int8.fp32_scalar)){op.output_zero, op.least, op.most};
-  op.uint8.fp32_scalar = (__typeof__(op.uint8.fp32_scalar)){op.weight_zero, op.scales[0], op.output_zero, op.least, op.most};
+  op.uint8.fp32_scalar = (__typeof__(op.uint8.fp32_scalar)){op.weight_zero, op.scales[0],
+                                                            op.output_zero, op.least, op.most};
   return op;
 }
 
 static uint8_t requantized(const Op* op, int channel, int32_t sum) {
-  const double result = rint((float)(sum + op->biases[channel]) * op->scales[channel]) + op->output_zero;
+  const double result =
+      rint((float)(sum + op->biases[channel]) * op->scales[channel]) + op->output_zero;
   return (uint8_t)(int)fmin(fmax(result, op->least), op->most);
 }
 
@@ -110,7 +117,8 @@ static Runs seeded_runs(const Op* op, int count, int channels) {
                memset(guarded(channels + kMayRead), op->input_zero, channels), (size_t)1 << 46};
   for (int at = 0; at < count; ++at) {
     const int choice = between(0, 5);
-    runs.real[at] = choice ? input + (choice == 1 ? size - channels : between(0, size - channels)) : runs.zero;
+    runs.real[at] =
+        choice ? input + (choice == 1 ? size - channels : between(0, size - channels)) : runs.zero;
     runs.given[at] = choice ? (void*)((uintptr_t)runs.real[at] - runs.offset) : runs.zero;
   }
   return runs;
@@ -124,16 +132,19 @@ static void check_gemm(Gemm gemm, bool is_signed) {
   const Op op = seeded_op(is_signed, columns, taps * channels);
   const uint8_t* weights = seeded(columns * taps * channels, is_signed);
 
-  const int tiles = (columns + gemm.columns - 1) / gemm.columns, extra = is_signed ? 4 * gemm.columns : 0;
-  const int tile_bytes = gemm.columns * (4 + taps * ((channels + gemm.step - 1) / gemm.step * gemm.step)) + extra;
+  const int tiles = (columns + gemm.columns - 1) / gemm.columns,
+            extra = is_signed ? 4 * gemm.columns : 0;
+  const int tile_bytes =
+      gemm.columns * (4 + taps * ((channels + gemm.step - 1) / gemm.step * gemm.step)) + extra;
   uint8_t* packed = guarded(tiles * tile_bytes);
   const struct xnn_qs8_packing_params int8 = {op.input_zero};
   const struct xnn_qu8_packing_params uint8 = {op.input_zero, op.weight_zero};
   (is_signed ? litesmith_pack_int8 : litesmith_pack_uint8)(
-      1, columns, taps, channels, gemm.columns, gemm.step, 1, weights, op.biases, NULL, packed, extra,
-      is_signed ? (const void*)&int8 : &uint8);
+      1, columns, taps, channels, gemm.columns, gemm.step, 1, weights, op.biases, NULL, packed,
+      extra, is_signed ? (const void*)&int8 : &uint8);
   for (int at = 0; is_signed && at < columns; ++at) {
-    memcpy(packed + (at / gemm.columns + 1) * tile_bytes - extra + at % gemm.columns * 4, &op.scales[at], 4);
+    memcpy(packed + (at / gemm.columns + 1) * tile_bytes - extra + at % gemm.columns * 4,
+           &op.scales[at], 4);
   }
 
   const int stride = columns + between(0, 5), size = (rows - 1) * stride + columns;
@@ -143,17 +154,19 @@ static void check_gemm(Gemm gemm, bool is_signed) {
     const int input_stride = channels + between(0, 5);
     const uint8_t* input = seeded((rows - 1) * input_stride + channels + kMayRead, is_signed);
     for (int row = 0; row < rows; ++row) runs.real[row] = input + row * input_stride;
-    gemm.direct(rows, columns, channels, input, input_stride, packed, got, stride, gemm.columns, params(&op));
+    gemm.direct(rows, columns, channels, input, input_stride, packed, got, stride, gemm.columns,
+                params(&op));
   } else {
-    gemm.indirect(rows, columns, channels, taps * gemm.rows * sizeof(void*), runs.given, packed, got,
-                  stride, gemm.columns, runs.offset, runs.zero, params(&op));
+    gemm.indirect(rows, columns, channels, taps * gemm.rows * sizeof(void*), runs.given, packed,
+                  got, stride, gemm.columns, runs.offset, runs.zero, params(&op));
   }
   for (int row = 0; row < rows; ++row) {
     for (int column = 0; column < columns; ++column) {
       int32_t sum = 0;
       for (int at = 0; at < taps * channels; ++at) {
         const int input = value(&op, runs.real[at / channels * gemm.rows + row][at % channels]);
-        sum += (input - op.input_zero) * (value(&op, weights[column * taps * channels + at]) - op.weight_zero);
+        sum += (input - op.input_zero) *
+               (value(&op, weights[column * taps * channels + at]) - op.weight_zero);
       }
       wanted[row * stride + column] = requantized(&op, column, sum);
     }
@@ -184,13 +197,15 @@ static void check_depthwise(xnn_dwconv_ukernel_fn kernel, int taps, int tile, bo
   const int gap = between(0, 5), size = width * (channels + gap) - gap;
   uint8_t *got = guarded(size), *wanted = guarded(size);
   const Runs runs = seeded_runs(&op, (width - 1) * step + taps, channels);
-  kernel(channels, width, runs.given, packed, got, step * sizeof(void*), gap, runs.offset, 0, runs.zero, params(&op));
+  kernel(channels, width, runs.given, packed, got, step * sizeof(void*), gap, runs.offset, 0,
+         runs.zero, params(&op));
   for (int pixel = 0; pixel < width; ++pixel) {
     for (int channel = 0; channel < channels; ++channel) {
       int32_t sum = 0;
       for (int tap = 0; tap < taps; ++tap) {
         const int input = value(&op, runs.real[pixel * step + tap][channel]);
-        sum += (input - op.input_zero) * (value(&op, weights[tap * channels + channel]) - op.weight_zero);
+        sum += (input - op.input_zero) *
+               (value(&op, weights[tap * channels + channel]) - op.weight_zero);
       }
       wanted[pixel * (channels + gap) + channel] = requantized(&op, channel, sum);
     }

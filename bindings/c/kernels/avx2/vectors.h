@@ -32,7 +32,7 @@ INLINE Ints add_pairs(Ints sums, Ints a, Ints b) {
   return _mm256_dpwssd_epi32(sums, a, b);
 #else
   sums = add_32(sums, _mm256_madd_epi16(a, b));
-  __asm__ volatile("" : "+x"(sums));  // Or the compiler puts off the additions, and spills products.
+  __asm__ volatile("" : "+x"(sums));  // Or the additions are put off, and products spill.
   return sums;
 #endif
 }

@@ -67,7 +67,10 @@ struct ReportingSession {
 class SignatureRunner {
  public:
   SignatureRunner(ReportingSession session, const char* key, int subgraph)
-      : session_(session), key_(key), subgraph_(subgraph), inputs_(session, key, kTfLiteSmithInputs),
+      : session_(session),
+        key_(key),
+        subgraph_(subgraph),
+        inputs_(session, key, kTfLiteSmithInputs),
         outputs_(session, key, kTfLiteSmithOutputs) {}
 
   const std::string& signature_key() const { return key_; }
@@ -85,7 +88,9 @@ class SignatureRunner {
   TfLiteStatus ResizeInputTensorStrict(const char* name, const std::vector<int>& shape) {
     return Resize(name, shape, true);
   }
-  TfLiteStatus AllocateTensors() { return session_.Allocate(is_placeholder_ ? nullptr : key_.c_str()); }
+  TfLiteStatus AllocateTensors() {
+    return session_.Allocate(is_placeholder_ ? nullptr : key_.c_str());
+  }
   TfLiteStatus Invoke() { return session_.Invoke(subgraph_); }
 
  private:
@@ -97,7 +102,8 @@ class SignatureRunner {
 
     Side(ReportingSession session, const char* key, TfLiteSmithSide side) {
       int at = 0, tensor;
-      while (const char* name = TfLiteSmithSignatureTensor(session.handle, key, side, at++, &tensor)) {
+      while (const char* name =
+                 TfLiteSmithSignatureTensor(session.handle, key, side, at++, &tensor)) {
         names.push_back(name);
         tensors[name] = static_cast<uint32_t>(tensor);
       }
@@ -135,7 +141,9 @@ class Interpreter {
 
   TfLiteStatus AllocateTensors() { return session_.Allocate(nullptr); }
   TfLiteStatus Invoke() { return session_.Invoke(0); }
-  TfLiteStatus ResetVariableTensors() { return session_.Reported(TfLiteSmithResetVariables(handle())); }
+  TfLiteStatus ResetVariableTensors() {
+    return session_.Reported(TfLiteSmithResetVariables(handle()));
+  }
   TfLiteStatus SetNumThreads(int count) {
     TF_LITE_ENSURE_STATUS(session_.Reported(TfLiteSmithSetThreads(handle(), count)));
     threads_ = count;
@@ -179,7 +187,9 @@ class Interpreter {
   template <class T> T* typed_input_tensor(int at) { return Data<T>(At(inputs_, at)); }
   template <class T> const T* typed_input_tensor(int at) const { return Data<T>(At(inputs_, at)); }
   template <class T> T* typed_output_tensor(int at) { return Data<T>(At(outputs_, at)); }
-  template <class T> const T* typed_output_tensor(int at) const { return Data<T>(At(outputs_, at)); }
+  template <class T> const T* typed_output_tensor(int at) const {
+    return Data<T>(At(outputs_, at));
+  }
 
   size_t nodes_size() const {
     int count = 0;
@@ -221,18 +231,23 @@ class Interpreter {
   ErrorReporter* error_reporter() const { return session_.reporter; }
 
   // Litesmith's additions. Keep an inner tensor before adding a delegate, and before allocating.
-  TfLiteStatus KeepTensor(int index) { return session_.Reported(TfLiteSmithKeepTensor(handle(), index)); }
+  TfLiteStatus KeepTensor(int index) {
+    return session_.Reported(TfLiteSmithKeepTensor(handle(), index));
+  }
   TfLiteSmithSession* handle() const { return session_.handle; }
 
  private:
   friend class InterpreterBuilder;
 
   Interpreter(ReportingSession session, int threads)
-      : session_(session), threads_(threads), inputs_(Indices(kTfLiteSmithInputs)),
+      : session_(session),
+        threads_(threads),
+        inputs_(Indices(kTfLiteSmithInputs)),
         outputs_(Indices(kTfLiteSmithOutputs)) {
     int at = 0, subgraph;
     while (const char* key = TfLiteSmithSignature(handle(), at++, &subgraph)) {
-      if (static_cast<size_t>(subgraph) < subgraphs_size()) runners_.emplace_back(session, key, subgraph);
+      if (static_cast<size_t>(subgraph) < subgraphs_size())
+        runners_.emplace_back(session, key, subgraph);
     }
   }
 
@@ -245,11 +260,14 @@ class Interpreter {
   template <class T>
   T* Data(int index) const {
     const TfLiteTensor* found = tensor(index);
-    return found && found->type == typeToTfLiteType<T>() ? static_cast<T*>(found->data.data) : nullptr;
+    return found && found->type == typeToTfLiteType<T>() ? static_cast<T*>(found->data.data)
+                                                         : nullptr;
   }
 
   // Out of range, an index that no tensor has.
-  static int At(const std::vector<int>& indices, size_t at) { return at < indices.size() ? indices[at] : -1; }
+  static int At(const std::vector<int>& indices, size_t at) {
+    return at < indices.size() ? indices[at] : -1;
+  }
 
   SignatureRunner* Placeholder() {
     if (placeholder_) return placeholder_.get();
@@ -264,7 +282,8 @@ class Interpreter {
   void AddByName(const std::vector<int>& indices, const char* prefix, SignatureRunner::Side& side) {
     for (size_t at = 0; at < indices.size(); ++at) {
       const char* own = TfLiteTensorName(tensor(indices[at]));
-      side.tensors[own && *own ? own : prefix + std::to_string(at)] = static_cast<uint32_t>(indices[at]);
+      side.tensors[own && *own ? own : prefix + std::to_string(at)] =
+          static_cast<uint32_t>(indices[at]);
     }
     for (const auto& entry : side.tensors) side.names.push_back(entry.first.c_str());
   }

@@ -82,7 +82,8 @@ class InterpreterBuilder {
       const TfLiteModel* model = TfLiteSmithModel(interpreter.handle());
       auto* cache = TfLiteSmithWeightCacheOpen(model, folder.c_str(), interpreter.threads_);
       interpreter.owned_.emplace_back(cache, TfLiteSmithWeightCacheClose);
-      TF_LITE_ENSURE_STATUS(interpreter.ModifyGraphWithDelegate(TfLiteSmithWeightCacheDelegate(cache)));
+      TF_LITE_ENSURE_STATUS(
+          interpreter.ModifyGraphWithDelegate(TfLiteSmithWeightCacheDelegate(cache)));
       TfLiteSmithWeightCacheSave(cache);
       return kTfLiteOk;
     };
@@ -121,7 +122,8 @@ class InterpreterBuilder {
     for (const OpResolver::Custom& op : resolver_.custom_) {
       ops.push_back({op.name.c_str(), &op.registration, op.min_version, op.max_version});
     }
-    const int flags = resolver_.applies_xnnpack_ && !apply_cache_ ? 0 : +kTfLiteSmithWithoutDefaultDelegates;
+    const int flags =
+        resolver_.applies_xnnpack_ && !apply_cache_ ? 0 : +kTfLiteSmithWithoutDefaultDelegates;
     return TfLiteSmithCreateFromModel(model_->c_model(), threads_, flags, ops.data(),
                                       static_cast<int>(ops.size()));
   }

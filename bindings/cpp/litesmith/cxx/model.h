@@ -7,10 +7,8 @@
 
 #include "tensorflow/lite/c/c_api.h"
 
-#define TF_LITE_REPORT_ERROR(reporter, ...)                               \
-  do {                                                                    \
-    static_cast<::tflite::ErrorReporter*>(reporter)->Report(__VA_ARGS__); \
-  } while (false)
+#define TF_LITE_REPORT_ERROR(reporter, ...) \
+  do { static_cast<::tflite::ErrorReporter*>(reporter)->Report(__VA_ARGS__); } while (false)
 
 namespace tflite {
 // This keeps the names apart from those of a real TensorFlow Lite in the same program.
@@ -83,7 +81,8 @@ class FlatBufferModel {
   const TfLiteModel* c_model() const { return model_; }
 
  private:
-  FlatBufferModel(TfLiteModel* model, ErrorReporter* reporter) : model_(model), reporter_(reporter) {}
+  FlatBufferModel(TfLiteModel* model, ErrorReporter* reporter)
+      : model_(model), reporter_(reporter) {}
 
   static void Forward(void* reporter, const char* format, va_list arguments) {
     static_cast<ErrorReporter*>(reporter)->Report(format, arguments);
