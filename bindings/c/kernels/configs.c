@@ -66,10 +66,12 @@ void litesmith_qs8_qc8w_dwconv(struct xnn_dwconv_config* configs) {
   UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
   const Depthwise depthwise = LITESMITH_BEST_qs8_qc8w_dwconv(Depthwise);
   const xnn_dwconv_ukernel_fn kernels[] = {depthwise.taps_3, depthwise.taps_9, depthwise.taps_25};
+  const uint8_t taps[] = {3, 9, 25};
   for (int at = 0; at < 3; ++at) {
     configs[at].minmax = kernels[at];
     configs[at].init.qs8_qc8w = xnn_init_qs8_qc8w_conv_minmax_fp32_scalar_params;
     configs[at].channel_tile = depthwise.channels;
+    configs[at].primary_tile = taps[at];
   }
 }
 #endif
@@ -79,10 +81,12 @@ void litesmith_qu8_dwconv(struct xnn_dwconv_config* configs) {
   UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
   const Depthwise depthwise = LITESMITH_BEST_qu8_dwconv(Depthwise);
   const xnn_dwconv_ukernel_fn kernels[] = {depthwise.taps_9, depthwise.taps_25};
+  const uint8_t taps[] = {9, 25};
   for (int at = 0; at < 2; ++at) {
     configs[at].minmax = kernels[at];
     configs[at].init.qu8 = xnn_init_qu8_conv_minmax_fp32_scalar_params;
     configs[at].channel_tile = depthwise.channels;
+    configs[at].primary_tile = taps[at];
   }
 }
 #endif

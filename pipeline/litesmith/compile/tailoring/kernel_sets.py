@@ -8,6 +8,8 @@ from litesmith.core.targets import Arch, Slice
 from litesmith.system import documents, resources
 from litesmith.system.documents import Record
 
+_HARDWARE = "const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();"
+
 
 class KernelSet(Record, frozen=True):
     """The kernels for one instruction set. The table describes the fields."""
@@ -19,6 +21,7 @@ class KernelSet(Record, frozen=True):
     feature: str = ""
     flags: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
+    yields_to: dict[str, str] = {}
 
 
 class _Table(Record, frozen=True):
@@ -46,12 +49,14 @@ def hook_macro(config: str, sets: Sequence[KernelSet]) -> str:
     The enum hides the features that our sets serve. XNNPACK's tests for them are then false, and
     its kernels for them are never compiled.
     """
-    condition = _cpu_has(sets[-1].feature)
+    rivals = (f"!({_cpu_has(item.yields_to[config])})" for item in sets if config in item.yields_to)
+    condition = " && ".join([*rivals, _cpu_has(sets[-1].feature)])
     call = f"void litesmith_{config}(void*); litesmith_{config}(&{config}_config);"
     served = {name for item in sets for name in (item.feature, *item.supersedes) if name}
     hidden = ", ".join(f"xnn_arch_{name} = 0" for name in sorted(served))
-    enum = f"if (!sizeof(enum {{ {hidden} }})) {{}} else" if served else ""
-    return f"#define LITESMITH_HOOK_{config} if ({condition}) {{ {call} }} else {enum}\n"
+    enum = f"enum {{ {hidden} }};" if served else ""
+    branch = f"{{ {_HARDWARE} if ({condition}) {{ {call} return; }} }}"
+    return f"#define LITESMITH_HOOK_{config} {branch} {enum}\n"
 
 
 def choice_macro(config: str, sets: Sequence[KernelSet]) -> str:
