@@ -118,8 +118,6 @@ bool HasCodeFor(const TfLiteRegistration& registration, const tflite::Operator& 
 
 bool HasFloat16Inference() { return kFloat16Inference; }
 
-bool HasOwnKernels() { return kOwnKernels; }
-
 }  // namespace litesmith
 
 std::unique_ptr<tflite::MutableOpResolver> tflite::CreateOpResolver() {

@@ -27,7 +27,6 @@ def source(catalog: Catalog, request: CompileRequest) -> str:
     switches = {
         "kTailored": ops.tailored,
         "kWithXnnpack": request.xnnpack,
-        "kOwnKernels": kernels.use_litesmith_kernels,
         "kFloat16Inference": ops.float16_inference,
         "kHasUserOps": any(kernel.sources for _, _, kernel, _ in entries),
     }
