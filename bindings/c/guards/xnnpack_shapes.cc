@@ -286,4 +286,22 @@ TfLiteStatus InferShapes(TfLiteContext* context, const TfLiteDelegateParams& del
   return kTfLiteOk;
 }
 
+// Whether there are some tensors, and each is known to have no elements.
+bool AreAllEmpty(const std::vector<int>& tensors, const Shapes& shapes) {
+  for (const int index : tensors) {
+    const auto found = shapes.find(index);
+    if (found == shapes.end() || !IsEmpty(found->second)) return false;
+  }
+  return !tensors.empty();
+}
+
+TfLiteStatus ResizeTensors(TfLiteContext* context, const std::vector<int>& tensors,
+                           Shapes& shapes) {
+  for (const int index : tensors) {
+    TfLiteIntArray* shape = tflite::BuildTfLiteArray(shapes[index]).release();
+    TF_LITE_ENSURE_STATUS(context->ResizeTensor(context, &context->tensors[index], shape));
+  }
+  return kTfLiteOk;
+}
+
 }  // namespace litesmith
