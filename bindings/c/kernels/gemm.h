@@ -22,7 +22,9 @@ typedef struct {
 
 typedef struct {
   _Alignas(64) int32_t words[kTileRows][kPanelSteps + kSlack];
-  int32_t totals[kTileRows];  // For uint8 with VNNI, the sum of each row's bytes.
+  // For uint8 with VNNI, the sum of each row's bytes. Those of rows that a tile lacks are not set,
+  // and may wrap round.
+  uint32_t totals[kTileRows];
 } Panel;
 
 INLINE size_t steps_for_each_tap(const Input* input) {
