@@ -247,6 +247,13 @@ def tests_each_op(session: nox.Session) -> None:
 
 
 @nox.session
+def sanitize(session: nox.Session) -> None:
+    """Run the conformance suite and the kernel tests under ASan and UBSan, on x86-64 Linux."""
+    install(session, "tests")
+    session.run("pytest", "-m", "sanitize", *session.posargs)
+
+
+@nox.session
 def fuzz(session: nox.Session) -> None:
     """Hold the full runtime to arithmetic on random graphs: `-- COUNT [FIRST_SEED]`."""
     install(session, "tests")

@@ -89,7 +89,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        session: [tests-slow, tests-each-op, tests-armnn, rehearse]
+        session: [tests-slow, tests-each-op, tests-armnn, rehearse, sanitize]
     runs-on: ubuntu-24.04
     permissions:
       contents: read

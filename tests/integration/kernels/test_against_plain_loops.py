@@ -35,14 +35,14 @@ def runnable_flags(kernels):
 
 
 @pytest.mark.parametrize("kernels", SETS, ids=lambda item: item.name)
-def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, kernels):
+def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, kernels, instrumentation):
     xnnpack, threads = trees["xnnpack"].path, trees["pthreadpool"].path
     command = [toolchain.find().zig, "cc", *flags.for_zig(runnable_flags(kernels), targets.host())]
-    command += ["-O2", "-w", "-fno-sanitize=all", f"-DISA={kernels.name}", "-o", "check"]
+    command += ["-O2", "-w", *instrumentation, f"-DISA={kernels.name}", "-o", "check"]
     command.append("-rtlib=none")  # zig would compile its runtime library anew for each CPU.
     command += [f"-I{path}" for path in (OURS, xnnpack, xnnpack / "include", threads / "include")]
     sources = [Path(__file__).with_name("check.c"), OURS / "kernels" / "packing.c"]
     sources += [OURS / name for name in kernels.files]
     subprocess.run([*command, *sources], check=True)
     result = subprocess.run(["./check", str(CASES)], capture_output=True, text=True, check=False)
-    assert (result.returncode, result.stdout) == (0, f"{CASES} cases agree\n")
+    assert (result.returncode, result.stdout) == (0, f"{CASES} cases agree\n"), result.stderr

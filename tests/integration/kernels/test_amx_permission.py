@@ -40,8 +40,8 @@ def linux_supports_amx():
     return bool(features.value >> 18 & 1)
 
 
-def test_linux(trees):
-    program = compiled(trees, targets.host())
+def test_linux(trees, instrumentation):
+    program = compiled(trees, targets.host(), *instrumentation)
     assert chosen(program) == ("amx" if linux_supports_amx() else "avx512")
     assert [chosen(program, answer) for answer in ("grants", "refuses")] == ["amx", "avx512"]
 

@@ -1,0 +1,20 @@
+"""Flags for ASan and UBSan. zig's clang adds the checks, and gcc has the runtimes."""
+
+import subprocess
+from pathlib import Path
+
+ADDRESS = ("-fsanitize=address", "-fno-omit-frame-pointer", "-Xclang", "-O1")
+# They are spelt out because zig takes the word `undefined` for an option of its own.
+UNDEFINED = (
+    "-fsanitize=alignment,array-bounds,bool,builtin,enum,float-cast-overflow",
+    "-fsanitize=integer-divide-by-zero,nonnull-attribute,pointer-overflow,return,shift",
+    "-fsanitize=null,object-size,signed-integer-overflow,unreachable,vla-bound",
+    "-fno-sanitize-recover=all",
+)
+
+
+def runtimes(gcc):
+    """What to link. It must come before any other library."""
+    questions = (f"-print-file-name=lib{name}.so" for name in ("asan", "ubsan"))
+    answers = (subprocess.check_output([gcc, question], text=True) for question in questions)
+    return tuple(str(Path(answer.strip()).resolve(strict=True)) for answer in answers)
