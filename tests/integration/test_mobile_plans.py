@@ -92,7 +92,8 @@ def test_the_plan_differs_from_the_nearest_working_one_only_so(name, compiler_fo
         f"-DXNN_ENABLE_{n}=0" for n in narrow
     }
     assert fewer == (OWN_LIBCXX if target.system == "ios" else set()) | {
-        f"-DXNN_ENABLE_{n}=1" for n in narrow
+        "-Werror",  # Only zig's version is pinned.
+        *(f"-DXNN_ENABLE_{n}=1" for n in narrow),
     }
 
 
