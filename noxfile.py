@@ -188,12 +188,18 @@ def ci_matrix(session: nox.Session) -> None:
         outputs.write(f"builds={builds}\n")
 
 
+def c_files() -> list[Path]:
+    paths = (*Path("bindings").rglob("*"), *Path("tests").rglob("*"))
+    return sorted(path for path in paths if path.suffix in (".c", ".cc", ".h"))
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Check style and the layering of imports."""
     install(session, "lint")
     session.run("ruff", "check", *session.posargs)
     session.run("ruff", "format", "--check")
+    session.run("clang-format", "--dry-run", "--Werror", *c_files())
     session.run("lint-imports", "--no-cache")
 
 
@@ -238,6 +244,13 @@ def tests_each_op(session: nox.Session) -> None:
     """Tailor a runtime to each op and type alone, and compare it with the full one."""
     install(session, "tests")
     session.run("pytest", "-m", "each_op", "--numprocesses=2", *session.posargs)
+
+
+@nox.session
+def sanitize(session: nox.Session) -> None:
+    """Run the conformance suite and the kernel tests under ASan and UBSan, on x86-64 Linux."""
+    install(session, "tests")
+    session.run("pytest", "-m", "sanitize", *session.posargs)
 
 
 @nox.session

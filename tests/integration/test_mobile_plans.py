@@ -10,7 +10,7 @@ from litesmith.compile.interface import Interface
 from litesmith.compile.linking import link
 from litesmith.compile.objects import closure
 from litesmith.compile.objects.compiler import Compiler, CompileRequest
-from litesmith.core import catalog, opset, targets
+from litesmith.core import catalog, kernel_sets, opset, targets
 from litesmith.core.settings import Settings
 from litesmith.platforms import drivers
 from litesmith.stages import plan
@@ -76,12 +76,14 @@ def test_the_plan_differs_from_the_nearest_working_one_only_so(name, compiler_fo
     # Each logs to its system's log, and on Android cpuinfo reads the chip's name from properties.
     added = {f"tensorflow/lite/minimal_logging_{target.system}.cc"}
     if target.system == "ios":
-        added.add("no_signposts.cc")  # In place of the only Objective-C that the runtime calls.
+        added.add("stubs/no_signposts.cc")  # In place of the runtime's only Objective-C.
     if target.system == "android" and "x86" not in target.arch:
         added.add("src/arm/android/properties.c")
     assert {file.name for file in mobile.files.keys() - desktop.files.keys()} == added
     removed = {file.name for file in desktop.files.keys() - mobile.files.keys()}
-    assert removed == {"tensorflow/lite/minimal_logging_default.cc"}
+    our_kernels = {n for s in kernel_sets.known() if s.arch == "x86_64" for n in s.files}
+    only_64_bit = our_kernels if target.arch == "x86" else set()
+    assert removed == {"tensorflow/lite/minimal_logging_default.cc", *only_64_bit}
 
     more, fewer = set(), set()
     for file in mobile.files.keys() & desktop.files.keys():
@@ -94,7 +96,8 @@ def test_the_plan_differs_from_the_nearest_working_one_only_so(name, compiler_fo
         f"-DXNN_ENABLE_{n}=0" for n in narrow
     }
     assert fewer == (OWN_LIBCXX if target.system == "ios" else set()) | {
-        f"-DXNN_ENABLE_{n}=1" for n in narrow
+        "-Werror",  # Only zig's version is pinned.
+        *(f"-DXNN_ENABLE_{n}=1" for n in narrow),
     }
 
 
@@ -123,7 +126,7 @@ def test_the_profiler_that_ios_asks_for_is_defined(compiler_for):
     compiler = compiler_for("ios-arm64")
     wanted = "_ZN6tflite9profiling27MaybeCreatePlatformProfilerEv"
     objects = closure.resolve(compiler, [], [wanted], compiler.step)
-    assert "no_signposts.cc" in {item.file.name for item in objects}
+    assert "stubs/no_signposts.cc" in {item.file.name for item in objects}
 
 
 def test_every_mobile_target_is_covered():

@@ -42,8 +42,7 @@ def objects(
     replacements = compiler.select(compiler.recipe.replacements)
     if not users:
         replacements += compiler.select(compiler.recipe.replacements_without_exceptions)
-    for name in replacements:
-        always.append(compiler.compile(f"{compiler.glue([name])}/{name}", "plain"))
+    always += (compiler.binding(name, "plain") for name in replacements)
     always += (compiler.step(file) for file in compiler.files if file.group.always)
     support = compiler.driver.support(ninja)
     # The schema tool is not needed yet, but other cores are idle while headers are precompiled.
@@ -89,7 +88,7 @@ def _jni_includes(compiler: Compiler) -> list[str]:
     jdk = compiler.ninja.toolchain.jdk
     if jdk and not compiler.driver.has_jni_header:
         # The JDK's own jni_md.h is for this machine, which may not be Linux.
-        folders += [compiler.glue(["jni_md.h"]), str(jdk / "include")]
+        folders += [compiler.glue(["stubs/jni_md.h"]) + "/stubs", str(jdk / "include")]
     return [f"-I{folder}" for folder in dict.fromkeys(folders)]
 
 

@@ -10,13 +10,12 @@ from litesmith.compile import custom, interface, library
 from litesmith.compile.interface import PLUGIN_FUNCTIONS, Interface
 from litesmith.compile.linking import link, sizes, static
 from litesmith.compile.objects.compiler import Compiler, CompileRequest
+from litesmith.compile.objects.recipe import MICROKERNELS
 from litesmith.compile.results import CompiledSlice, Library
 from litesmith.compile.tailoring import resolver
 from litesmith.core import cpus, targets
 from litesmith.system import resources
 from litesmith.toolchain.ninja import Step
-
-_MICROKERNELS = "XNNPACK microkernels"
 
 
 def build(request: CompileRequest) -> CompiledSlice:
@@ -27,7 +26,7 @@ def build(request: CompileRequest) -> CompiledSlice:
     if request.features.jni:
         functions = (*library.native_methods(compiler, "JNI"), *public.functions)
         interfaces[targets.JNI_LIBRARY] = replace(public, functions=functions)
-    op_table, users = _op_table(compiler, "resolver.cc")
+    op_table, users = _op_table(compiler, "tailoring/resolver.cc")
 
     libraries, report, archive = {}, {}, None
     families: tuple[str, ...] = ()
@@ -70,7 +69,7 @@ def _kernel_families(request: CompileRequest, objects: Mapping[str, str]) -> tup
     """The families of the microkernels among some objects, which are named after their sources."""
     if not request.xnnpack:
         return ()
-    names = (Path(path).name for path, part in objects.items() if part == _MICROKERNELS)
+    names = (Path(path).name for path, part in objects.items() if part == MICROKERNELS)
     return cpus.families_in(names, request.target, request.features.kernels.oldest_cpus)
 
 
@@ -78,9 +77,8 @@ def _op_table(compiler: Compiler, main: str) -> tuple[Step, Sequence[str]]:
     """The step that compiles the table of ops into `main`, and the objects of the user's ops."""
     request = compiler.request
     catalog, users = custom.build(compiler, request.catalog, request.ops.custom)
-    table = {"selected_ops.inc": resolver.source(catalog, request)}
-    folder = compiler.glue([main, "op_table.h", "this_build.h"], table)
-    return compiler.compile(f"{folder}/{main}", "tflite"), users
+    folder = compiler.ninja.generated({"selected_ops.inc": resolver.source(catalog, request)})
+    return compiler.binding(main, "tflite", [f"-I{folder}"]), users
 
 
 def _with_runners(
@@ -97,7 +95,7 @@ def _with_runners(
     ninja = compiler.ninja
     source = (resources.BINDINGS / "c" / "proof" / "runner.c").read_bytes()
     folder = ninja.generated({"runner.c": source, **public.headers})
-    code = compiler.compile(f"{folder}/runner.c", "plain", [f"-I{folder}"])
+    code = compiler.compile(f"{folder}/runner.c", "plain", [f"-I{folder}"], warn=True)
     imports = compiler.format.import_library(ninja, compiler.target, public.functions)
     ninja.run([code, imports] if imports else [code])
     programs = {}

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from litesmith.core import cpus
+from litesmith.core import cpus, kernel_sets
 from litesmith.core.plan import Features, Kernels, PlannedDelegate
 from litesmith.core.settings import Settings
 from litesmith.core.targets import Target
@@ -43,9 +43,9 @@ def _kernels(target: Target, settings: Settings) -> Kernels:
 
     if not settings.xnnpack or settings.engine == "bazel":
         return Kernels()
-    own = settings.kernels == "litesmith" and any(item.arch == "x86_64" for item in target.slices)
+    use_ours = settings.kernels == "litesmith" and any(map(kernel_sets.by_config, target.slices))
     oldest = (name for name in of_target(settings.cpu) if not cpus.named(name).baseline)
-    return Kernels(own, tuple(oldest), of_target(settings.newest_cpu))
+    return Kernels(use_ours, tuple(oldest), of_target(settings.newest_cpu))
 
 
 def _check_cpus(settings: Settings, chosen: Sequence[Target]) -> None:
