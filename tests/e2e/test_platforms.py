@@ -19,7 +19,7 @@ ROWS = """
 [system.toyos]
 family = "linux"
 format = "ELF"
-driver = "toy"
+drivers = ["toy"]
 launch.any = ["native"]
 library-suffix = ".toy.so"
 

@@ -38,8 +38,8 @@ class System(Record, frozen=True):
     """The trait by which recipes name it together with the systems that have its kernel."""
     format: str
     """The name of its binary format, in `platforms.formats`."""
-    driver: str
-    """The name of the driver that compiles for it, in `platforms.drivers`."""
+    drivers: tuple[str, ...]
+    """The drivers in `platforms.drivers` that can compile for it, in order of preference."""
     launch: dict[str, tuple[str, ...]]
     """The ways in `run/launch.py` to start its programs, by the host's system or `any`."""
     library_suffix: str
@@ -81,6 +81,7 @@ class Slice(Record, frozen=True):
     cpus: tuple[EmulatedCpu, ...] = ()
     loader: str = ""
     libc_package: str = ""
+    clang: tuple[str, ...] = ()
     variant: str = ""
     abi: str = ""
     """Android's name for it."""
@@ -113,11 +114,13 @@ class Slice(Record, frozen=True):
         return f"lib{stem}{self.os.library_suffix}"
 
     def at_api(self, level: int) -> "Slice":
-        """This slice at another API level, if it has one. Its triple and minimum OS end in it."""
+        """This slice at another API level, if it has one. Its triples and minimum OS end in it."""
         if not self.api_level:
             return self
-        triple, minimum = (re.sub(r"\d+$", str(level), t) for t in (self.triple, self.minimum_os))
-        return msgspec.structs.replace(self, triple=triple, minimum_os=minimum)
+        names = (self.triple, self.minimum_os, self.clang[0])
+        triple, minimum, first = (re.sub(r"\d+$", str(level), name) for name in names)
+        clang = (first, *self.clang[1:])
+        return msgspec.structs.replace(self, triple=triple, minimum_os=minimum, clang=clang)
 
     def program(self, stem: str) -> str:
         """The file name of a program on this system."""

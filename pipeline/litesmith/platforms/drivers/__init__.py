@@ -20,9 +20,15 @@ def by_name() -> dict[str, type[Driver]]:
     return {driver.name: driver for driver in REGISTRY}
 
 
+def chosen(target: Slice, settings: Settings) -> type[Driver]:
+    """The first of a slice's drivers that the settings or this machine choose, or else the last."""
+    *preferred, default = (by_name()[name] for name in target.os.drivers)
+    return next((item for item in preferred if item.is_chosen(target, settings)), default)
+
+
 def find(target: Slice, tools: Toolchain, settings: Settings, cache: Cache) -> Driver:
     """The driver that compiles a slice. Raises if its compiler is missing."""
-    return by_name()[target.os.driver](target, tools, settings, cache)
+    return chosen(target, settings)(target, tools, settings, cache)
 
 
 def compiler_among(tools: Iterable[str]) -> str:

@@ -70,12 +70,7 @@ class Ndk(Driver):
 
     def command(self, ninja: Ninja, *, cxx: bool, cpu: Sequence[str] = ()) -> list[str]:
         mode = "g++" if cxx else "gcc"
-        return [
-            f"--driver-mode={mode}",
-            f"--target={self.target.triple}",
-            *self.target.cpu.split(),
-            *cpu,
-        ]
+        return [f"--driver-mode={mode}", *self.target.clang, *cpu]
 
     def bazel_environment(self) -> dict[str, str]:
         return {

@@ -31,6 +31,11 @@ class Driver(Protocol):
     def __init__(self, target: Slice, tools: Toolchain, settings: Settings, cache: Cache) -> None:
         """Finds the compiler, and raises if it is missing."""
 
+    @classmethod
+    def is_chosen(cls, target: Slice, settings: Settings) -> bool:
+        """Whether the settings or this machine choose it over a system's later drivers."""
+        return True
+
     def command(self, ninja: Ninja, *, cxx: bool, cpu: Sequence[str] = ()) -> list[str]:
         """How a command to compile starts, for a file that upstream gives the flags `cpu`."""
 

@@ -33,14 +33,7 @@ class Xcode(Driver):
 
     def command(self, ninja: Ninja, *, cxx: bool, cpu: Sequence[str] = ()) -> list[str]:
         mode = "g++" if cxx else "gcc"
-        return [
-            f"--driver-mode={mode}",
-            "-isysroot",
-            str(self.root),
-            f"--target={self.target.triple}",
-            *self.target.cpu.split(),
-            *cpu,
-        ]
+        return [f"--driver-mode={mode}", "-isysroot", str(self.root), *self.target.clang, *cpu]
 
 
 def _ask(sdk: str, *question: str) -> str:
