@@ -60,7 +60,7 @@ def test_it_has_the_full_librarys_bits_and_delegated_nodes(full, name):
 def test_a_config_that_is_cut_and_wanted_is_named_and_fails_the_build(cli, monkeypatch):
     rules = pruning.rules()
     monkeypatch.setitem(rules.families, "SUB", rules.families["SUB"] - {"vadd"})
-    native = dataclasses.replace(launch.find(targets.host()), has_qemu=False)
+    native = dataclasses.replace(launch.find(targets.host()), emulating=None)
     monkeypatch.setattr(launch, "find", lambda target: native)
     result = cli("build", "--ops", op_file(OPS["SUB int8"]))
     assert result.code == 1

@@ -13,7 +13,7 @@ import pytest
 from litesmith import toolchain
 from litesmith.core import targets
 from litesmith.platforms.drivers import zig
-from litesmith.run import launch
+from litesmith.run import qemu
 from tests.support import builds, graphs
 from tests.support.constants import Layers
 
@@ -100,6 +100,6 @@ def test_int4_weights_on_each_cpu_that_this_one_can_stand_for(on_cpu, cpu):
 def test_an_emulated_cpu_with_avx2_and_no_fma(need, full):
     need("qemu-x86_64")
     model = graphs.dense("int8").save(Path("dense.tflite"))
-    launcher = launch.under_qemu(targets.host(), targets.EmulatedCpu("Haswell,-fma"))
+    launcher = qemu.launcher(targets.host(), targets.EmulatedCpu("Haswell,-fma"))
     (run,) = builds.run(full, builds.record(Path("recorded").resolve(), model), launcher)
     assert run.outcome == "agrees", run.detail

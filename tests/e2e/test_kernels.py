@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from litesmith.core import manifest, targets
-from litesmith.run import launch
+from litesmith.run import qemu
 from litesmith.system import resources
 from litesmith.verify import cases
 from tests.support import builds
@@ -19,7 +19,7 @@ WITH_AVX2, WITHOUT_AVX2 = "Haswell", "SandyBridge"
 
 
 def launcher_for(cpu):
-    return launch.under_qemu(targets.host(), targets.EmulatedCpu(cpu)) if cpu else None
+    return qemu.launcher(targets.host(), targets.EmulatedCpu(cpu)) if cpu else None
 
 
 def output_bytes(built, recorded, launcher):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from litesmith.core import manifest, targets
-from litesmith.run import launch
+from litesmith.run import launch, qemu
 from litesmith.system import resources
 from tests.support import builds, graphs
 
@@ -31,7 +31,7 @@ def agrees_on_every_cpu(built):
     assert native.delegated > 0
     for name in X86_CPUS:
         (run,) = builds.run(
-            built, built / "proof", launch.under_qemu(targets.host(), targets.EmulatedCpu(name))
+            built, built / "proof", qemu.launcher(targets.host(), targets.EmulatedCpu(name))
         )
         assert (run.outcome, run.delegated) == ("agrees", native.delegated), (name, run.detail)
     return True

@@ -12,7 +12,7 @@ from litesmith import toolchain
 from litesmith.core import cpus, targets
 from litesmith.platforms import facts
 from litesmith.platforms.drivers import zig
-from litesmith.run import launch
+from litesmith.run import qemu
 from tests.support import builds
 
 SOFT_FLOAT = Path("/usr/arm-linux-gnueabi/lib")
@@ -54,7 +54,7 @@ def launcher(built, folder):
         image[_HARD_FLOAT_FLAG_AT] &= ~_HARD_FLOAT_FLAG
         path.write_bytes(image)
     loader = SOFT_FLOAT / "ld-linux.so.3"
-    emulated = launch.under_qemu(target, cpus.named("arm1176").emulated)
-    qemu = emulated.prefix[: emulated.prefix.index(target.loader)]
+    emulated = qemu.launcher(target, cpus.named("arm1176").emulated)
+    emulator = emulated.prefix[: emulated.prefix.index(target.loader)]
     own = ("--preload", str(folder / "shim.so"), "--library-path", f".:{SOFT_FLOAT}")
-    return replace(emulated, prefix=(*qemu, str(loader), *own))
+    return replace(emulated, prefix=(*emulator, str(loader), *own))

@@ -85,12 +85,7 @@ def finished(compiler: Compiler, link_step: Step, public: Interface) -> Library:
 
 
 def _jni_includes(compiler: Compiler) -> list[str]:
-    folders = [compiler.location("tensorflow-extras")]
-    jdk = compiler.ninja.toolchain.jdk
-    if jdk and not compiler.driver.has_jni_header:
-        # The JDK's own jni_md.h is for this machine, which may not be Linux.
-        folders += [compiler.glue(["jni_md.h"]), str(jdk / "include")]
-    return [f"-I{folder}" for folder in dict.fromkeys(folders)]
+    return [f"-I{compiler.location('tensorflow-extras')}", f"-I{compiler.glue(['jni.h'])}"]
 
 
 def _part(file: File | None, tailor: Tailor) -> str:

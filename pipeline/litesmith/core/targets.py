@@ -49,7 +49,6 @@ class System(Record, frozen=True):
     """What `uname -s` prints on a board that runs it."""
     is_mobile: bool = False
     jni: Literal["never", "optional", "always"] = "never"
-    has_static_library: bool = True
     has_line_numbers: bool = True
     always_unwinds: bool = False
     """Whether its libraries have unwind tables, whatever the settings say."""

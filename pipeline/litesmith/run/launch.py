@@ -4,71 +4,18 @@ import os
 import platform
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
 from litesmith.core import targets
 from litesmith.core.manifest import Evidence
-from litesmith.core.targets import EmulatedCpu, Slice, Target
-from litesmith.run import adb, board, remote
-from litesmith.run.remote import RemoteFolder
-from litesmith.system import files, process
+from litesmith.core.targets import Slice, Target
+from litesmith.run import adb, board, qemu, remote
+from litesmith.run.launcher import Launcher, Launchers
+from litesmith.system import process
 from litesmith.system.cache import Cache, note_use
-
-_TIMEOUT_SECONDS = 1800
-_ARM_PROCESSOR = """\
-processor\t: {number}
-CPU implementer\t: 0x41
-CPU architecture: {architecture}
-CPU variant\t: 0x1
-CPU part\t: {part}
-CPU revision\t: 1
-
-"""
-
-
-@dataclass(frozen=True)
-class Launcher:
-    """One way to run a slice's programs: natively, under an emulator or on a device."""
-
-    evidence: Evidence
-    cpu: str
-    prefix: tuple[str, ...] = ()
-    """Goes before the program, which is started in its own folder."""
-    env: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, str] = field(default_factory=dict)
-    """Files to write in that folder first, as text by name."""
-    keeps_folder: bool = True
-    remote_folder: Callable[[], AbstractContextManager[RemoteFolder]] | None = None
-    """Gives the folder to run in, if that is on another machine."""
-    threads: int = 1
-    runs_unit_tests: bool = False
-
-    def run(self, program: Path, names: Sequence[str], options: Sequence[str]) -> process.Result:
-        """Runs a program in its folder. `names` are files there, of which it writes the last."""
-        folder = program.parent
-        for name, text in self.files.items():
-            files.put(folder / name, text.encode())
-        if self.remote_folder:
-            with self.remote_folder() as there:
-                return there.run(program, [*names, *options], names[-1:], self.env)
-        arguments = names if self.keeps_folder else [str(folder / name) for name in names]
-        command = [*self.prefix, str(program), *arguments, *options]
-        return process.run(command, cwd=folder, env=self.env, timeout=_TIMEOUT_SECONDS)
-
-
-@dataclass(frozen=True)
-class Launchers:
-    """The launchers that this machine has for a slice."""
-
-    available: Sequence[Launcher]
-    advice: str = ""
-    """How to get any that are missing."""
-    has_qemu: bool = False
-    """Whether `under_qemu` can add other CPUs."""
 
 
 def find(target: Slice) -> Launchers:
@@ -90,28 +37,12 @@ def best_evidence(target: Target) -> Evidence:
     return "ran" if all("ran" in kind for kind in kinds) else "emulated"
 
 
-def under_qemu(target: Slice, cpu: EmulatedCpu) -> Launcher:
-    """A launcher that runs a slice's programs on an emulated CPU."""
-    proc = {}
-    if cpu.part:
-        # cpuinfo would read the host's /proc/cpuinfo, and crash. qemu looks under -L first.
-        architecture = 8 if cpu.part.startswith("0xd") else 7  # Linux says 7 of an ARM11 too.
-        proc["proc/cpuinfo"] = "".join(
-            _ARM_PROCESSOR.format(number=number, architecture=architecture, part=cpu.part)
-            for number in range(os.cpu_count() or 1)
-        )
-    qemu = [target.qemu, "-cpu", cpu.name]
-    if proc:
-        qemu += ["-L", "."]
-    return Launcher("emulated", f"qemu {cpu.name}", (*qemu, *(_loader(target) or ())), files=proc)
-
-
 def _elsewhere(target: Slice) -> str:
     return f"run `litesmith verify` on {target.name}"
 
 
 def _with_qemu(target: Slice) -> Launchers:
-    loader, elsewhere = _loader(target), _elsewhere(target)
+    loader, elsewhere = qemu.loader(target), _elsewhere(target)
     if loader is None:
         return Launchers(
             [], f"To prove it, install qemu-user and {target.libc_package}, or {elsewhere}."
@@ -123,20 +54,12 @@ def _with_qemu(target: Slice) -> Launchers:
         return Launchers([], f"To prove it, install qemu-user, or {elsewhere}.")
     # Where there is a real CPU, it stands in for the newest.
     cpus = target.cpus[:1] if native else target.cpus
-    emulated = [under_qemu(target, cpu) for cpu in cpus]
+    emulated = [qemu.launcher(target, cpu) for cpu in cpus]
     if not loader and process.run([*emulated[0].prefix, "/bin/true"]).code:
         return Launchers(
             native, "This machine's C library does not run on the target's oldest CPU."
         )
-    return Launchers(native + emulated, has_qemu=True)
-
-
-def _loader(target: Slice) -> tuple[str, ...] | None:
-    """What starts a program with the slice's C library, or None if that is not installed."""
-    if target.name == targets.host().name:
-        return ()
-    path = Path(target.loader)
-    return (str(path), "--library-path", f".:{path.parent}") if path.exists() else None
+    return Launchers(native + emulated, emulating=partial(qemu.launcher, target))
 
 
 def _native(prefix: tuple[str, ...] = ()) -> Launcher:
@@ -166,11 +89,18 @@ def _with_rosetta(target: Slice) -> Launchers | None:
     return Launchers([Launcher("emulated", "Rosetta 2", rosetta)])
 
 
+def _with_bionic(target: Slice) -> Launchers | None:
+    # A device that the user has named is better evidence.
+    return None if os.environ.get("ANDROID_SERIAL") else qemu.with_bionic(target)
+
+
 def _with_adb(target: Slice) -> Launchers:
     # Only a device that the user has named: a build must not reach for any phone that is attached.
     serial = os.environ.get("ANDROID_SERIAL")
     if not serial or not shutil.which("adb"):
-        return Launchers([], "To prove it, connect a phone and run `litesmith device`.")
+        return Launchers(
+            [], f"To prove it, run `litesmith device` with a phone, or set {qemu.ANDROID_SYSTEMS}."
+        )
     connection = adb.choose(serial)
     found = board.identify(connection)
     if not found.runs(target):
@@ -219,6 +149,7 @@ def _cpu_name() -> str:
 WAYS: dict[str, Callable[[Slice], Launchers | None]] = {
     "native": _natively,
     "qemu": _with_qemu,
+    "bionic": _with_bionic,
     "wine": _with_wine,
     "rosetta": _with_rosetta,
     "x64-emulation": _with_x64_emulation,

@@ -69,7 +69,9 @@ class Builder:
         log.unlink(missing_ok=True)
         jobs = plan.settings.jobs or toolchain.default_jobs()
         with console.progress(f"Compiling {target.name}") as progress:
-            ninja = Ninja(cache, self.tools, jobs, log, progress)
+            ninja = Ninja(
+                cache, self.tools, jobs, log, progress, self.drivers[target].missing_name_advice
+            )
             yield CompileRequest(
                 target,
                 features,
@@ -120,8 +122,6 @@ def prepare(plan: Plan, sources: SourceStore, lock: ExitStack) -> Builder:
             if build.needs_bazel():
                 _driver_for_bazel(item, tools, settings, cache)
                 bazel.find(item)
-            if build.features.jni and not found[item].has_jni_header:
-                tools = replace(tools, jdk=toolchain.find_jdk())
     lock.enter_context(cache.locked())
     return Builder(plan, sources, tools, found, sources.prepare(traits_of(plan.builds)))
 

@@ -11,7 +11,7 @@ from litesmith.core import manifest
 from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import PROOF_FOLDER, Proof
 from litesmith.run import board, remote
-from litesmith.run.launch import Launcher, Launchers
+from litesmith.run.launcher import Launcher, Launchers
 from litesmith.run.remote import Connection
 from litesmith.stages import prove
 from litesmith.system import console

@@ -11,6 +11,7 @@ from litesmith.core import cpus, manifest, opset, targets
 from litesmith.core.graph import Model
 from litesmith.core.settings import Settings
 from litesmith.run import launch
+from litesmith.run.launcher import Launcher
 from litesmith.stages import plan, prove, sources
 from litesmith.stages.compile import prepare
 from litesmith.system import files
@@ -33,7 +34,7 @@ def on_reference(models: Sequence[Model]) -> list[Trial | None]:
 
 def on_builds(path: Path, models: Sequence[Model]) -> list[Trial | None]:
     """Runs the models on the build in a folder that this machine runs best, if there is any."""
-    runnable: list[tuple[launch.Launcher, Path, targets.Slice]] = []
+    runnable: list[tuple[Launcher, Path, targets.Slice]] = []
     for folder in manifest.built_folders(path) if path.is_dir() and models else ():
         built = manifest.read(folder)
         for item in targets.named(built.target).slices:

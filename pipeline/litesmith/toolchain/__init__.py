@@ -35,7 +35,6 @@ class Toolchain:
     zig: Path
     ninja: Path
     versions: dict[str, str]
-    jdk: Path | None = None
 
 
 def find() -> Toolchain:

@@ -25,6 +25,9 @@ OUTPUT = "<output>"
 _STATE = "objects/ninja"
 _JOURNAL_FIELDS = 5  # Start, end, modification time, output and a hash of the command.
 _ERROR_LINES = 20
+_MISSING_NAME = re.compile(
+    "undefined symbol|file not found|undeclared|unknown type name|incomplete type|no member named"
+)
 _ZIG_KEEPS = ("o", "h")  # Its outputs, and what each was made from.
 _LINK_ENV = {
     "ZIG_VERBOSE_LINK": "1",
@@ -71,6 +74,7 @@ class Ninja:
     jobs: int
     log: Path
     progress: console.Progress
+    missing_name_advice: str = ""
     _finished: int = field(default=0, init=False)
     _checked: set[str] = field(default_factory=set, init=False)
     """The outputs that have been found sound since the lock was taken."""
@@ -110,7 +114,10 @@ class Ninja:
         `name` has a `{}` for a digest of `identity`, by default the arguments.
         """
         tool = tool or Tool(self.toolchain.zig, self.toolchain.versions["zig"])
-        key = files.short_digest(tool.version, *(identity or arguments))
+        # Where zig is installed makes no difference to what it makes.
+        home = str(self.toolchain.zig.parent)
+        words = (word.replace(home, "<zig>") for word in identity or arguments)
+        key = files.short_digest(tool.version, *words)
         output = f"objects/{target.name}/{name.replace('{}', key)}"
         return Step(output, tool.path, tuple(arguments), header)
 
@@ -193,9 +200,10 @@ class Ninja:
                     seals.seal(self.zig_folder() / name)
         files.remove_tree(scratch)  # zig keeps a second copy of every object there.
         if code:
-            raise BuildError(
-                f"Compiling failed:\n{_excerpt(printed)}", f"The full log is {self.log}"
-            )
+            errors, remedy = _excerpt(printed), f"The full log is {self.log}"
+            if self.missing_name_advice and _MISSING_NAME.search(errors):
+                remedy = f"{self.missing_name_advice}\n{remedy}"
+            raise BuildError(f"Compiling failed:\n{errors}", remedy)
         self._finished = total
         return printed
 

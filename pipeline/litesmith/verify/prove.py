@@ -10,8 +10,7 @@ from litesmith.core import cpus
 from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import PROOF_FOLDER, Check, Manifest, Proof, Run
 from litesmith.core.targets import JNI_LIBRARY, STATIC_LIBRARY, Slice
-from litesmith.run import launch
-from litesmith.run.launch import Launcher, Launchers
+from litesmith.run.launcher import Launcher, Launchers
 from litesmith.system.process import Result
 from litesmith.verify import cases, compare, conformance, runner
 from litesmith.verify.cases import Case
@@ -69,7 +68,7 @@ def prove(request: ProofRequest) -> list[Proof]:
             proof = Proof(name, delegate, launcher.cpu, launcher.evidence, runs=runs)
             if suite:
                 proof = _with_conformance(proof, request, suite, launcher)
-            if suite and request.launchers.has_qemu and launcher is launchers[-1]:
+            if suite and request.launchers.emulating and launcher is launchers[-1]:
                 proof = _with_other_families(proof, request, suite, proofs)
         evidence = launcher.evidence if _has_compared(proof) else "inspected"
         proofs.append(msgspec.structs.replace(proof, evidence=evidence, note=advice))
@@ -137,8 +136,8 @@ def _with_other_families(
     ran: list[str] = []
     failures = []
     for family in cpus.families(request.target):
-        if family.name in left and family.emulated:
-            launcher = launch.under_qemu(request.target, family.emulated)
+        if family.name in left and family.emulated and request.launchers.emulating:
+            launcher = request.launchers.emulating(family.emulated)
             check, chosen = _conformance(request, suite, launcher)
             ran += chosen
             if not check.passed:

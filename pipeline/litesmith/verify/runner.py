@@ -12,7 +12,7 @@ import numpy as np
 from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import PROOF_FOLDER, Latency, Outcome, Run
 from litesmith.core.targets import JNI_LIBRARY, STATIC_LIBRARY, Slice
-from litesmith.run.launch import Launcher
+from litesmith.run.launcher import Launcher
 from litesmith.system import console, files
 from litesmith.system.errors import InputError
 from litesmith.system.process import Result

@@ -10,6 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 from litesmith import toolchain
 from litesmith.core import catalog, manifest, targets
 from litesmith.run import launch
+from litesmith.run.launcher import Launchers
 from litesmith.sources import patches
 from litesmith.stages import prove
 from litesmith.system import files
@@ -80,7 +81,7 @@ def test_arm_nns_unit_tests_pass_without_opencl(own_models):
     stored, target = manifest.read(built), targets.named("linux-aarch64").slices[0]
     launcher = dataclasses.replace(launch.find(target).available[-1], runs_unit_tests=True)
     proofs = prove.of_slice(
-        ProofRequest(built, stored, target, launch.Launchers([launcher]), catalog.pinned())
+        ProofRequest(built, stored, target, Launchers([launcher]), catalog.pinned())
     )
     (check,) = (check for proof in proofs for check in proof.checks if check.name == "unit tests")
     assert (check.passed, int(check.detail.split()[0]) > 3000) == (True, True), check.detail

@@ -7,6 +7,7 @@ import pytest
 
 from litesmith.core import targets
 from litesmith.run import launch
+from litesmith.run.launcher import Launchers
 from litesmith.system import resources
 from tests.support import faults
 
@@ -133,7 +134,7 @@ IN_XNNPACK = {
 def assert_caught(cli, monkeypatch, model, fault, *flags):
     faults.seed(monkeypatch, fault.file, fault.right, fault.wrong)
     native = launch.find(targets.host()).available[:1]  # Emulated CPUs would take minutes.
-    monkeypatch.setattr(launch, "find", lambda target: launch.Launchers(native))
+    monkeypatch.setattr(launch, "find", lambda target: Launchers(native))
     result = cli("build", "--model", model, *flags)
     assert result.code == 1
     named = re.findall(r": (\w+) \(node .*\) is the first op that differs", result.err)

@@ -68,7 +68,7 @@ class Compiler:
         self.driver = request.drivers[request.target]
         self.format = formats.of_target(request.target)
         self.recipe = rules or recipe.load()
-        self.traits = recipe.traits_of(request.target, request.features)
+        self.traits = (*recipe.traits_of(request.target, request.features), self.driver.name)
         self._groups = [group for group in self.recipe.group if self.has(group.when)]
         self._flags_by_profile: dict[str, list[str]] = {}
 

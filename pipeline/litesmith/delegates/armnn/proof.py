@@ -13,7 +13,7 @@ from litesmith.core import manifest
 from litesmith.core.manifest import PROOF_FOLDER, Check, Proof, Run
 from litesmith.delegates.armnn import parts
 from litesmith.delegates.armnn.parts import Parts
-from litesmith.run.launch import Launcher
+from litesmith.run.launcher import Launcher
 from litesmith.system import console, documents
 from litesmith.verify import compare, runner
 from litesmith.verify.cases import Case

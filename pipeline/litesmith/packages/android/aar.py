@@ -15,6 +15,7 @@ from litesmith.delegates.protocol import JavaLibrary
 from litesmith.packages import notices
 from litesmith.packages.android import java
 from litesmith.packages.protocol import FileName, PackageSettings
+from litesmith.platforms.drivers import ndk
 from litesmith.sources.store import SourceStore
 from litesmith.system import archive, documents
 
@@ -76,8 +77,9 @@ def pack(aar: JavaLibrary, builds: Builds, sources: SourceStore) -> bytes:
         if aar is CORE:
             image = libraries[f"jni/{abi}/{aar.library}"]
             # With `none`, apps may use any C++ library: ours is linked in, and hidden.
-            ndk = int(built.toolchain["ndk"].partition(".")[0])
-            about = {"abi": abi, "api": _api(built), "ndk": ndk, "stl": "none", "static": False}
+            # Prefab wants the version of an NDK. zig stands in for the pinned one.
+            major = int(built.toolchain.get("ndk", ndk.pinned().revision).partition(".")[0])
+            about = {"abi": abi, "api": _api(built), "ndk": major, "stl": "none", "static": False}
             members[f"{_MODULE}/libs/android.{abi}/abi.json"] = documents.to_json(about).encode()
             members[f"{_MODULE}/libs/android.{abi}/{aar.library}"] = image
     if aar is CORE:

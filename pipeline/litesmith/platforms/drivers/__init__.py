@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 from litesmith.core.settings import Settings
 from litesmith.core.targets import Slice
-from litesmith.platforms.drivers import ndk, xcode, zig
+from litesmith.platforms.drivers import ndk, xcode, zig, zig_android
 from litesmith.platforms.drivers.protocol import Driver
 from litesmith.system.cache import Cache
 from litesmith.toolchain import Toolchain
 
 REGISTRY: list[type[Driver]] = [
     zig.Zig,
+    zig_android.ZigAndroid,
     ndk.Ndk,
     xcode.Xcode,
 ]

@@ -50,7 +50,11 @@ class Ndk(Driver):
     """The NDK that the settings name, or else the pinned one."""
 
     name = "ndk"
-    has_jni_header = True
+    uses_system_cxx_library = True
+
+    @classmethod
+    def is_chosen(cls, target: Slice, settings: Settings) -> bool:
+        return bool(settings.ndk or settings.download_ndk)
 
     def __init__(self, target: Slice, tools: Toolchain, settings: Settings, cache: Cache) -> None:
         pin, root = pinned(), find(pinned(), settings, cache)
@@ -101,7 +105,7 @@ def find(pin: Pin, settings: Settings, cache: Cache) -> Path:
             return root.resolve()
     if not settings.download_ndk:
         raise MissingToolError(
-            f"Android builds need NDK {pin.release} ({pin.revision}), which was not found.",
+            f"This build needs NDK {pin.release} ({pin.revision}), which was not found.",
             f'Run `sdkmanager "ndk;{pin.revision}"` and set ANDROID_HOME, name another with --ndk, '
             "or pass --download-ndk --accept-ndk-licence.",
         )

@@ -16,7 +16,8 @@ class Driver(Protocol):
 
     name: ClassVar[str]
     """Its name in `toolchains/targets.toml`."""
-    has_jni_header: ClassVar[bool] = False
+    missing_name_advice: ClassVar[str] = ""
+    """What to do when code needs a header, a name or a symbol that it lacks."""
     uses_system_cxx_library: ClassVar[bool] = False
     """If it does, a program must link that beside our static library."""
     target: Slice

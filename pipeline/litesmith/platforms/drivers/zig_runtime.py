@@ -27,9 +27,10 @@ def steps(ninja: Ninja, target: Slice, options: Sequence[str]) -> list[Step]:
 
     `options` name the target and its CPU.
     """
+    runtime = without(FROM_THE_C_LIBRARY, ninja, target, options)
     if target.system == "windows":
-        return [_runtime(ninja, target, options), *_ucrt_imports(ninja, target)]
-    return [_runtime(ninja, target, options)]
+        return [runtime, *_ucrt_imports(ninja, target)]
+    return [runtime]
 
 
 def _ucrt_imports(ninja: Ninja, target: Slice) -> Iterator[Step]:
@@ -40,12 +41,12 @@ def _ucrt_imports(ninja: Ninja, target: Slice) -> Iterator[Step]:
         yield ninja.step(target, "ucrt-{}.lib", arguments)
 
 
-def _runtime(ninja: Ninja, target: Slice, options: Sequence[str]) -> Step:
-    """The step that compiles zig's runtime without the C library's functions."""
+def without(functions: Sequence[str], ninja: Ninja, target: Slice, options: Sequence[str]) -> Step:
+    """The step that compiles zig's runtime without these functions."""
     lib = ninja.toolchain.zig.parent / "lib"
     before, found, after = (lib / _ROOT).read_text(encoding="utf-8").partition(_EXPORTER)
     assert found, "zig has changed how it exports these functions"
-    skips = (f'\nif (comptime std.mem.eql(u8, name, "{n}")) return;' for n in FROM_THE_C_LIBRARY)
+    skips = (f'\nif (comptime std.mem.eql(u8, name, "{n}")) return;' for n in functions)
     root = "".join((before, found, "\n@setEvalBranchQuota(1_000_000);", *skips, after))
     if target.system == "windows":  # COFF will not take the same weak symbol twice.
         root = root.replace(".strong else .weak", ".strong else .strong")
