@@ -28,7 +28,7 @@ class Headers:
         self.command += [f"-isystem{path}" for path in (zig.parent / "lib/include", *folders)]
         self.command += ["-D_GNU_SOURCE", "-fno-builtin", "-ferror-limit=0", "-xc", "-", "-o", "-"]
         names = [*bionic.table().headers.split(), "sys/resource.h", "sys/statvfs.h"]
-        names.append("sys/system_properties.h")
+        names += ["regex.h", "semaphore.h", "sys/system_properties.h"]
         self.code = "".join(f"#include <{name}>\n" for name in names)
 
     def run(self, *options, code=""):

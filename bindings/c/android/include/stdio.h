@@ -1,6 +1,8 @@
 #pragma once
 #include_next <stdio.h>
 
+#define L_tmpnam 4096
+
 // `stdin`, `stdout` and `stderr` are symbols only from API 23. This array is in every version.
 __BIONIC_C long __sF[][__BIONIC_BY_WIDTH(19, 21)];
 #define stdin ((FILE*)__sF[0])

@@ -1,6 +1,7 @@
 #pragma once
 #include_next <unistd.h>
 
+#define _PC_PATH_MAX 5
 #define _SC_PAGESIZE 0x27
 #define _SC_PAGE_SIZE 0x28
 #define _SC_NPROCESSORS_CONF 0x60

@@ -18,9 +18,10 @@ typedef __INT64_TYPE__ off64_t;
 typedef unsigned long dev_t, ino_t, blksize_t, blkcnt_t, fsblkcnt_t, fsfilcnt_t;
 typedef unsigned nlink_t;
 #ifdef __LP64__
-typedef unsigned mode_t;
+typedef unsigned mode_t, socklen_t;
 #else
 typedef unsigned short mode_t;
+typedef int socklen_t;
 #endif
 
 #define __DEFINED_pthread_mutex_t
@@ -38,6 +39,7 @@ typedef unsigned short mode_t;
 #define __DEFINED_suseconds_t
 #define __DEFINED_off_t
 #define __DEFINED_mode_t
+#define __DEFINED_socklen_t
 #define __DEFINED_dev_t
 #define __DEFINED_ino_t
 #define __DEFINED_nlink_t
