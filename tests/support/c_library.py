@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from functools import cached_property
 from pathlib import Path
 
 from litesmith import toolchain
@@ -26,7 +27,16 @@ class Headers:
         zig = toolchain.find().zig
         self.command = [zig, "clang", *target.clang, "--no-default-config", "-nostdinc", "-w"]
         self.command += [f"-isystem{path}" for path in (zig.parent / "lib/include", *folders)]
-        self.command += ["-D_GNU_SOURCE", "-fno-builtin", "-ferror-limit=0", "-xc", "-", "-o", "-"]
+        self.command += [
+            "-D_GNU_SOURCE",
+            "-fno-builtin",
+            "-ferror-limit=0",
+            "-fno-spell-checking",
+            "-xc",
+            "-",
+            "-o",
+            "-",
+        ]
         names = [*bionic.table().headers.split(), "sys/resource.h", "sys/statvfs.h"]
         names += ["regex.h", "semaphore.h", "sys/system_properties.h"]
         self.code = "".join(f"#include <{name}>\n" for name in names)
@@ -81,8 +91,11 @@ class Headers:
         return result.stdout
 
     def _declarations(self, kind):
-        tree = json.loads(self.run("-fsyntax-only", "-Xclang", "-ast-dump=json").stdout)
-        return [node for node in tree["inner"] if node["kind"] == kind]
+        return [node for node in self._tree["inner"] if node["kind"] == kind]
+
+    @cached_property
+    def _tree(self):
+        return json.loads(self.run("-fsyntax-only", "-Xclang", "-ast-dump=json").stdout)
 
 
 def _fields(record):
