@@ -68,7 +68,7 @@ class Board:
     def best_build(self, builds: Builds) -> tuple[Path, Slice]:
         """The build and slice that suit it best. Raises if it runs none of them."""
         slices = [
-            (folder, msgspec.structs.replace(item, minimum_os=built.minimum_os or item.minimum_os))
+            (folder, msgspec.structs.replace(item, minimum_os=built.minimum_os))
             for folder, built in builds.items()
             for item in targets.named(built.target).slices
         ]
