@@ -74,13 +74,13 @@ def build_macos(session: nox.Session) -> None:
 
 @nox.session(name="build-android")
 def build_android(session: nox.Session) -> None:
-    """Build the runtime with the NDK, by default for all four ABIs."""
+    """Build the runtime for Android, by default for all four ABIs."""
     build(session, *(f"android-{abi}" for abi in ("arm64-v8a", "armeabi-v7a", "x86", "x86_64")))
 
 
 @nox.session(name="build-ios")
 def build_ios(session: nox.Session) -> None:
-    """Build the runtime with Xcode, by default for the device and both simulators."""
+    """Build the runtime for iOS, by default for the device and both simulators."""
     build(session, "ios-arm64", "ios-simulator-arm64", "ios-simulator-x86_64")
 
 

@@ -62,7 +62,6 @@ jobs:
         if: matrix.build.builder_packages
         env:
           PACKAGES: ${{ matrix.build.builder_packages }}
-      # For Android, set download-ndk and accept-ndk-licence in litesmith.toml.
       - run: litesmith build --release --target "$TARGET" --out dist
         env:
           TARGET: ${{ matrix.build.target }}

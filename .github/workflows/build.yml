@@ -72,9 +72,8 @@ jobs:
         with:
           path: |
             ${{ env.LITESMITH_CACHE }}/litesmith.cache/*
-            !${{ env.LITESMITH_CACHE }}/litesmith.cache/ndk
           key: build-${{ matrix.build.target }}-${{ hashFiles('toolchains/**', 'pipeline/**/recipe.toml', 'patches/**', 'bindings/c/**', 'pyproject.toml') }}
-      - run: nox -s litesmith -- build --release --target "$TARGET" --out dist --sources sources.tar.gz --download-ndk --accept-ndk-licence
+      - run: nox -s litesmith -- build --release --target "$TARGET" --out dist --sources sources.tar.gz
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: unproved-${{ matrix.build.target }}

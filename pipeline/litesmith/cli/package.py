@@ -1,6 +1,8 @@
 """`litesmith package`."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable
+from pathlib import Path
 
 from litesmith import packages
 from litesmith.cli import flags
@@ -12,7 +14,7 @@ from litesmith.system.errors import InputError
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "kinds", nargs="*", type=_format, metavar="FORMAT", help=", ".join(packages.by_name())
+        "kinds", nargs="*", type=format_name, metavar="FORMAT", help=", ".join(packages.by_name())
     )
     parser.add_argument(
         "--release",
@@ -45,11 +47,16 @@ def run(options: Namespace) -> None:
     paths = (
         package.complete(settings) if options.for_release else package.run(options.kinds, settings)
     )
+    show(paths)
+
+
+def show(paths: Iterable[Path]) -> None:
     for path in paths:
         console.result(f"{path}: {console.size(path.stat().st_size)}")
 
 
-def _format(text: str) -> str:
+def format_name(text: str) -> str:
+    """The type of an argument that names a package format."""
     if text.lower() not in packages.by_name():
         remedy = documents.suggest(text, packages.by_name())
         raise ArgumentTypeError(f"invalid choice: {text!r}. {remedy}")

@@ -1,6 +1,6 @@
 """What a package format must tell the pipeline. docs/architecture.md shows how to add one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Protocol
@@ -12,6 +12,7 @@ from litesmith.audit.policy import Policy, Rule
 from litesmith.audit.rules import Faults
 from litesmith.core.manifest import Builds
 from litesmith.core.settings import Section, Settings
+from litesmith.core.targets import Target
 from litesmith.sources.store import SourceStore
 
 # Release hosts rewrite other characters in the names of files.
@@ -44,6 +45,12 @@ class Format(Protocol):
     other_settings: tuple[type[Section], ...] = ()
     """Any of its settings that are outside its own table."""
     audit_rules: Mapping[str, Rule] = {}
+    usual_targets: tuple[str, ...] = ()
+    """What `build --package` builds for it, when nothing names a target."""
+
+    def check_tools(self, chosen: Sequence[Target]) -> None:
+        """Raises if this machine lacks a tool that packing builds of these targets needs."""
+        return None
 
     def plan(self, settings: Settings, builds: Builds, sources: SourceStore) -> list[Package]:
         """The packages that it makes of these builds: none, if it takes none of them."""

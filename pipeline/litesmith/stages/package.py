@@ -1,12 +1,13 @@
 """Packs what has been built. A package appears only once it has passed the audit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from litesmith import packages
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import Builds
 from litesmith.core.settings import Settings
+from litesmith.core.targets import Target
 from litesmith.packages import consistency
 from litesmith.packages.protocol import Package
 from litesmith.platforms import facts
@@ -21,6 +22,7 @@ def run(formats: Sequence[str], settings: Settings) -> Iterator[Path]:
     """Packs the builds in each format, and yields each file once it is in place."""
     builds = shippable(settings)
     folder = next(iter(builds)).absolute().parent / FOLDER
+    check_tools(formats, [targets.named(built.target) for built in builds.values()])
     by_format = {name: planned(name, settings, builds) for name in formats}
     for name, own in by_format.items():
         if not own:
@@ -30,6 +32,12 @@ def run(formats: Sequence[str], settings: Settings) -> Iterator[Path]:
             )
     for name, own in by_format.items():
         yield from _write(name, own, folder, settings)
+
+
+def check_tools(formats: Iterable[str], chosen: Sequence[Target]) -> None:
+    """Raises if a tool is missing that these formats need for these targets."""
+    for name in formats:
+        packages.by_name()[name].check_tools(chosen)
 
 
 def complete(settings: Settings) -> Iterator[Path]:

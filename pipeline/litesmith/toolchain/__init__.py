@@ -73,7 +73,9 @@ def find_jdk() -> Path:
         # Every Mac has a /usr/bin/javac, which only offers to install a JDK.
         if (home / "bin" / javac).is_file() and (home / "include" / "jni.h").is_file():
             return home
-    raise MissingToolError("This needs a JDK, 11 or later.", "Install one, and set JAVA_HOME.")
+    raise MissingToolError(
+        "An AAR's Java classes need a JDK, 11 or later.", "Install one, and set JAVA_HOME."
+    )
 
 
 def default_jobs() -> int:

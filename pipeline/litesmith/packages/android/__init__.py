@@ -1,5 +1,6 @@
 """AARs for Android, each with its POM."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from litesmith.audit.policy import Policy
 from litesmith.audit.rules import Faults
 from litesmith.core.manifest import Builds
 from litesmith.core.settings import Settings
+from litesmith.core.targets import Target
 from litesmith.delegates.protocol import JavaLibrary
 from litesmith.packages.android import aar, rules
 from litesmith.packages.protocol import Format, Package
@@ -21,6 +23,10 @@ class Android(Format):
     name = "android"
     settings = aar.AndroidSettings
     audit_rules = rules.POLICY.rules
+    usual_targets = aar.TARGETS
+
+    def check_tools(self, chosen: Sequence[Target]) -> None:
+        aar.check_jdk(chosen)
 
     def plan(self, settings: Settings, builds: Builds, sources: SourceStore) -> list[Package]:
         packages = []

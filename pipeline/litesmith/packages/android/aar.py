@@ -1,16 +1,17 @@
 """AARs, each with its POM. The first has the JNI runtime, the Java API and Prefab's files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 from xml.etree import ElementTree
 
 import msgspec
 
-from litesmith import delegates
+from litesmith import delegates, toolchain
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import Builds, Manifest
 from litesmith.core.settings import Settings
+from litesmith.core.targets import Target
 from litesmith.delegates.protocol import JavaLibrary
 from litesmith.packages import notices
 from litesmith.packages.android import java
@@ -26,6 +27,7 @@ _MODULE = "prefab/modules/tensorflowlite_jni"
 _PROGUARD = "-keep class {namespace}.** {{ *; }}\n"
 
 
+TARGETS = tuple(name for name, target in targets.known().items() if target.slices[0].abi)
 CORE = JavaLibrary("", "org.tensorflow.lite", targets.JNI_LIBRARY, ("java",))
 
 
@@ -46,6 +48,12 @@ def planned(builds: Builds) -> dict[JavaLibrary, Builds]:
         aar: {f: b for f, b in android.items() if aar.library in b.companions} for aar in aars
     }
     return {aar: own for aar, own in holders.items() if own}
+
+
+def check_jdk(chosen: Iterable[Target]) -> None:
+    """Raises if there is an AAR to pack, and no JDK to compile its classes."""
+    if any(target.name in TARGETS for target in chosen):
+        toolchain.find_jdk()
 
 
 def abi_of(built: Manifest) -> str:

@@ -20,6 +20,7 @@ class Apple(Format):
     name = "apple"
     settings = swift.AppleSettings
     audit_rules = rules.POLICY.rules
+    usual_targets = ("macos-universal2", "ios-arm64", "ios-simulator-arm64", "ios-simulator-x86_64")
 
     def plan(self, settings: Settings, builds: Builds, sources: SourceStore) -> list[Package]:
         planned = frameworks.planned(builds)

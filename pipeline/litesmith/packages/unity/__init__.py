@@ -1,5 +1,6 @@
 """The Unity package, and the `Plugins` folder of an existing one."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from litesmith.audit.contents import Contents
@@ -7,6 +8,8 @@ from litesmith.audit.policy import Policy
 from litesmith.audit.rules import Faults
 from litesmith.core.manifest import Builds
 from litesmith.core.settings import Settings
+from litesmith.core.targets import Target
+from litesmith.packages.android import aar
 from litesmith.packages.protocol import Format, Package
 from litesmith.packages.unity import plugins, refresh, rules, tarball
 from litesmith.packages.unity.policy import POLICY
@@ -20,6 +23,16 @@ class Unity(Format):
     settings = tarball.UnitySettings
     other_settings = (refresh.RefreshSettings,)
     audit_rules = POLICY.rules
+    usual_targets = (
+        "linux-x86_64",
+        "windows-x86_64",
+        "macos-universal2",
+        *aar.TARGETS,
+        "ios-arm64",
+    )
+
+    def check_tools(self, chosen: Sequence[Target]) -> None:
+        aar.check_jdk(chosen)
 
     def plan(self, settings: Settings, builds: Builds, sources: SourceStore) -> list[Package]:
         own = plugins.eligible(

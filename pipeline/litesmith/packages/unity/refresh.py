@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
-from litesmith import toolchain
 from litesmith.audit import contents, policy
 from litesmith.audit.rules import some
 from litesmith.core.manifest import Builds
 from litesmith.core.plan import Plan
 from litesmith.core.settings import Section
+from litesmith.packages.android import aar
 from litesmith.packages.unity import imports, metas, rules
 from litesmith.packages.unity.plugins import Plugin, eligible, lay_out
 from litesmith.sources.store import SourceStore
@@ -41,8 +41,7 @@ def check(root: Path, plan: Plan) -> None:
                 'Replace the whole package: set package.unity.name = "com.github.asus4.tflite", '
                 "and run `litesmith package unity`. docs/unity.md has the steps.",
             )
-    if any(build.target.slices[0].abi for build in plan.builds):  # An AAR has Java classes.
-        toolchain.find_jdk()
+    aar.check_jdk(build.target for build in plan.builds)
 
 
 def update(root: Path, builds: Builds, sources: SourceStore) -> tuple[list[Path], list[str]]:
