@@ -1,4 +1,4 @@
-"""Arm NN with Arm Compute Library: linux-aarch64 under qemu, and Android with a stand-in NDK."""
+"""Arm NN with Arm Compute Library: linux-aarch64 under qemu, and Android."""
 
 import dataclasses
 from pathlib import Path
@@ -7,7 +7,6 @@ import msgspec
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from litesmith import toolchain
 from litesmith.core import catalog, manifest, targets
 from litesmith.run import launch
 from litesmith.run.launcher import Launchers
@@ -18,7 +17,7 @@ from litesmith.system.cache import Cache
 from litesmith.verify import cases, runner
 from litesmith.verify.arithmetic import Arithmetic
 from litesmith.verify.prove import ProofRequest
-from tests.support import armnn, graphs, origins, sdks, sources
+from tests.support import armnn, graphs, origins, sources
 
 pytestmark = pytest.mark.armnn
 
@@ -141,14 +140,8 @@ def test_a_forgotten_zero_point_fails_even_compute_librarys_bound(cli, models, n
     assert_each_run_fails_with("and 40 is allowed")
 
 
-def test_android_compiles_links_and_packs(cli, need, own_models, tmp_path):
-    need("javac")
-    more = [
-        "--ndk",
-        sdks.android_ndk(tmp_path / "ndk", toolchain.find_jdk()),
-        "--android-api",
-        "24",
-    ]
+def test_android_compiles_links_and_packs(cli, own_models):
+    more = ["--android-api", "24"]
     built = armnn.build("dist", "android-arm64-v8a", own_models, WITHOUT_TESTS, more)
     assert manifest.read(built).companions["libarmnnDelegate.so"].minimum_os == "Android API 24"
     assert [proof.evidence for proof in armnn.proofs(built, "CpuAcc")] == ["inspected"]
