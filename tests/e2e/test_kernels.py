@@ -8,7 +8,7 @@ import pytest
 
 from litesmith.compile.objects import recipe
 from litesmith.core import kernel_sets, manifest, targets
-from litesmith.run import launch
+from litesmith.run import qemu
 from litesmith.system import resources
 from litesmith.verify import cases
 from tests.support import builds
@@ -28,7 +28,7 @@ files = ["kernels/toy.c"]
 
 
 def launcher_for(cpu):
-    return launch.under_qemu(targets.host(), targets.EmulatedCpu(cpu)) if cpu else None
+    return qemu.launcher(targets.host(), targets.EmulatedCpu(cpu)) if cpu else None
 
 
 def output_bytes(built, recorded, launcher):

@@ -84,12 +84,8 @@ def finished(compiler: Compiler, link_step: Step, public: Interface) -> Library:
 
 
 def _jni_includes(compiler: Compiler) -> list[str]:
-    folders = [compiler.location("tensorflow-extras")]
-    jdk = compiler.ninja.toolchain.jdk
-    if jdk and not compiler.driver.has_jni_header:
-        # The JDK's own jni_md.h is for this machine, which may not be Linux.
-        folders += [compiler.glue(["stubs/jni_md.h"]) + "/stubs", str(jdk / "include")]
-    return [f"-I{folder}" for folder in dict.fromkeys(folders)]
+    folders = [compiler.location("tensorflow-extras"), compiler.glue(["stubs/jni.h"]) + "/stubs"]
+    return [f"-I{folder}" for folder in folders]
 
 
 def _part(file: File | None, tailor: Tailor) -> str:

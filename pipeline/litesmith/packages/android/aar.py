@@ -1,20 +1,22 @@
 """AARs, each with its POM. The first has the JNI runtime, the Java API and Prefab's files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 from xml.etree import ElementTree
 
 import msgspec
 
-from litesmith import delegates
+from litesmith import delegates, toolchain
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import Builds, Manifest
 from litesmith.core.settings import Settings
+from litesmith.core.targets import Target
 from litesmith.delegates.protocol import JavaLibrary
 from litesmith.packages import notices
 from litesmith.packages.android import java
 from litesmith.packages.protocol import FileName, PackageSettings
+from litesmith.platforms.drivers import ndk
 from litesmith.sources.store import SourceStore
 from litesmith.system import archive, documents
 
@@ -25,6 +27,7 @@ _MODULE = "prefab/modules/tensorflowlite_jni"
 _PROGUARD = "-keep class {namespace}.** {{ *; }}\n"
 
 
+TARGETS = tuple(name for name, target in targets.known().items() if target.slices[0].abi)
 CORE = JavaLibrary("", "org.tensorflow.lite", targets.JNI_LIBRARY, ("java",))
 
 
@@ -45,6 +48,12 @@ def planned(builds: Builds) -> dict[JavaLibrary, Builds]:
         aar: {f: b for f, b in android.items() if aar.library in b.companions} for aar in aars
     }
     return {aar: own for aar, own in holders.items() if own}
+
+
+def check_jdk(chosen: Iterable[Target]) -> None:
+    """Raises if there is an AAR to pack, and no JDK to compile its classes."""
+    if any(target.name in TARGETS for target in chosen):
+        toolchain.find_jdk()
 
 
 def abi_of(built: Manifest) -> str:
@@ -76,8 +85,9 @@ def pack(aar: JavaLibrary, builds: Builds, sources: SourceStore) -> bytes:
         if aar is CORE:
             image = libraries[f"jni/{abi}/{aar.library}"]
             # With `none`, apps may use any C++ library: ours is linked in, and hidden.
-            ndk = int(built.toolchain["ndk"].partition(".")[0])
-            about = {"abi": abi, "api": _api(built), "ndk": ndk, "stl": "none", "static": False}
+            # Prefab wants the version of an NDK. zig stands in for the pinned one.
+            major = int(built.toolchain.get("ndk", ndk.pinned().revision).partition(".")[0])
+            about = {"abi": abi, "api": _api(built), "ndk": major, "stl": "none", "static": False}
             members[f"{_MODULE}/libs/android.{abi}/abi.json"] = documents.to_json(about).encode()
             members[f"{_MODULE}/libs/android.{abi}/{aar.library}"] = image
     if aar is CORE:

@@ -16,7 +16,8 @@ class Driver(Protocol):
 
     name: ClassVar[str]
     """Its name in `toolchains/targets.toml`."""
-    has_jni_header: ClassVar[bool] = False
+    missing_name_advice: ClassVar[str] = ""
+    """What to do when code needs a header, a name or a symbol that it lacks."""
     uses_system_cxx_library: ClassVar[bool] = False
     """If it does, a program must link that beside our static library."""
     target: Slice
@@ -30,6 +31,11 @@ class Driver(Protocol):
 
     def __init__(self, target: Slice, tools: Toolchain, settings: Settings, cache: Cache) -> None:
         """Finds the compiler, and raises if it is missing."""
+
+    @classmethod
+    def is_chosen(cls, target: Slice, settings: Settings) -> bool:
+        """Whether the settings or this machine choose it over a system's later drivers."""
+        return True
 
     def command(self, ninja: Ninja, *, cxx: bool, cpu: Sequence[str] = ()) -> list[str]:
         """How a command to compile starts, for a file that upstream gives the flags `cpu`."""
