@@ -157,6 +157,12 @@ def digest(bundle, tmp_path):
     return sources.store(Cache(tmp_path / "online")).prepare()["small"].sha256
 
 
+def test_a_bundle_outlives_a_new_commit_with_the_same_files(pin, digest, empty_cache, monkeypatch):
+    origins.pin_to(monkeypatch, msgspec.structs.replace(pin, commit="1" * 40, sha256=(digest,)))
+    tree = sources.store(empty_cache, "sources.tar.gz").prepare()["small"]
+    assert (tree.commit, tree.sha256) == ("1" * 40, digest)
+
+
 def test_a_bundle_cannot_vouch_for_itself(pin, digest, empty_cache, monkeypatch):
     origins.pin_to(monkeypatch, msgspec.structs.replace(pin, sha256=(digest,)))
     forged = [(pin, "LICENSE", b"Free"), (pin, "src/a.c", b"one\nmore\n")]
