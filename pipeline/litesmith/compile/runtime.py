@@ -38,7 +38,7 @@ def build(request: CompileRequest) -> CompiledSlice:
         if name == core:
             report = sizes.report(compiler, step, objects, libraries[name])
             families = _kernel_families(request, objects)
-            if request.features.static:
+            if request.features.static or compiler.driver.always_makes_static_library:
                 archive = static.library(compiler, list(objects), public, step)
     compiled = _with_runners(compiler, libraries, public, report, archive)
     cxx = interface.cxx_headers(compiler.recipe.cxx_headers)

@@ -45,6 +45,8 @@ class Step:
     """What follows the program, less the output."""
     header: "Step | None" = None
     """The step that precompiles this one's headers."""
+    env: tuple[tuple[str, str], ...] = ()
+    """Environment variables for a link. They must be part of its identity."""
 
 
 class _Receipt(msgspec.Struct, frozen=True):
@@ -149,7 +151,8 @@ class Ninja:
         if again or not self._is_done(step):
             files.remove_tree(folder)
             folder.mkdir(parents=True)
-            printed = "\n".join(self._execute(self._command(step), 1, **_LINK_ENV))
+            env = _LINK_ENV | dict(step.env)
+            printed = "\n".join(self._execute(self._command(step), 1, **env))
             self._write_receipt(step.output, _Receipt.of([*folder.iterdir()], printed))
         return msgspec.json.decode(self._receipt(step.output).read_bytes(), type=_Receipt).printed
 

@@ -19,6 +19,8 @@ class Driver(Protocol):
     has_jni_header: ClassVar[bool] = False
     uses_system_cxx_library: ClassVar[bool] = False
     """If it does, a program must link that beside our static library."""
+    always_makes_static_library: ClassVar[bool] = False
+    """Whether packages hold that instead of the shared one, whatever the settings say."""
     target: Slice
     compiler: Tool
     root: Path
