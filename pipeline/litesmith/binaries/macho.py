@@ -8,16 +8,21 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_MAGIC, _UNIVERSAL_MAGIC = b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
+MAGIC, _UNIVERSAL_MAGIC = b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
 _HEADER_SIZE = 32
 _LOCAL_SYMBOL = 0x80000000
 _FIRST_FLAG = 0x40000000  # An indirect symbol from here on is no index.
 _LC_SYMTAB = 0x02
 _LC_DYSYMTAB = 0x0B
 _LC_ID_DYLIB = 0x0D
+_LC_LOAD_DYLINKER = 0x0E
 _LC_SEGMENT_64 = 0x19
 _LC_UUID = 0x1B
 _LC_CODE_SIGNATURE = 0x1D
+_LC_ENCRYPTION_INFO_64 = 0x2C
+_LC_BUILD_VERSION = 0x32
+_DYLIB = 6
+_ARM64 = 0x0100000C
 _SLICE_ALIGNMENT_LOG2 = 14
 _PAGE_LOG2 = 12
 
@@ -40,6 +45,76 @@ class Symbol(NamedTuple):
     def is_external(self) -> bool:
         """Whether other objects can refer to it, even if only inside one library."""
         return self.type & 0xE1 == 0x01
+
+
+class Segment(NamedTuple):
+    """A part of a linked file that the loader maps."""
+
+    name: str
+    address: int
+    memory_size: int
+    offset: int
+    file_size: int
+
+
+class Layout(NamedTuple):
+    """How a linker has arranged a thin library."""
+
+    page_size: int
+    segments: list[Segment]
+    encrypted: range | None
+    """The offsets of the bytes that the App Store will encrypt."""
+    names_loader: bool
+    """Whether it has LC_LOAD_DYLINKER, which is for programs."""
+
+
+def is_library(image: bytes) -> bool:
+    """Whether a thin file is a 64-bit dynamic library."""
+    return image[:4] == MAGIC and image[12:16] == struct.pack("<I", _DYLIB)
+
+
+def platform(image: bytes) -> int:
+    """Apple's number for the platform of a thin file, or 0 if it has none."""
+    at = dict(_load_commands(image)).get(_LC_BUILD_VERSION)
+    return struct.unpack_from("<I", image, at + 8)[0] if at else 0
+
+
+def layout(image: bytes) -> Layout:
+    segments, encrypted, names_loader = [], None, False
+    for kind, at in _load_commands(image):
+        if kind == _LC_SEGMENT_64:
+            name, *numbers = struct.unpack_from("<16s4Q", image, at + 8)
+            segments.append(Segment(name.rstrip(b"\0").decode("latin-1"), *numbers))
+        elif kind == _LC_ENCRYPTION_INFO_64:
+            start, size = struct.unpack_from("<2I", image, at + 8)
+            encrypted = range(start, start + size)
+        elif kind == _LC_LOAD_DYLINKER:
+            names_loader = True
+    is_arm = struct.unpack_from("<I", image, 4)[0] == _ARM64
+    return Layout(16384 if is_arm else 4096, segments, encrypted, names_loader)
+
+
+def with_apples_layout(image: bytes) -> bytes:
+    """A thin library in whole pages, that names no loader. One of Apple's linker stays as it is.
+
+    zig starts each segment on a page too, so only sizes change, and nothing moves.
+    """
+    before, result = layout(image), bytearray(image)
+
+    def whole(size: int) -> int:
+        return size + -size % before.page_size
+
+    for segment in before.segments[:-1]:  # The last one ends with the file.
+        end, size = segment.offset + segment.file_size, whole(segment.file_size)
+        assert not any(image[end : segment.offset + size]), "variables would not start as zero"
+        at = _segment(image, segment.name.encode()) + 32
+        struct.pack_into("<3Q", result, at, whole(segment.memory_size), segment.offset, size)
+    if before.encrypted is not None:
+        at = _command(image, _LC_ENCRYPTION_INFO_64) + 12
+        struct.pack_into("<I", result, at, whole(len(before.encrypted)))
+    if before.names_loader:
+        _remove_command(result, _command(image, _LC_LOAD_DYLINKER))
+    return bytes(result)
 
 
 def symbols(image: bytes) -> list[Symbol]:
@@ -88,9 +163,7 @@ def stripped(image: bytes) -> bytes:
     struct.pack_into("<3I", result, symtab + 12, exports + imports, len(result), len(names))
     kind, at = [*_load_commands(image)][-1]
     if kind == _LC_CODE_SIGNATURE:
-        commands, length = struct.unpack_from("<2I", image, 16)
-        struct.pack_into("<2I", result, 16, commands - 1, length - 16)
-        result[at : at + 16] = bytes(16)
+        _remove_command(result, at)
     result += names
     _end_last_segment(result, len(result))
     return bytes(result)
@@ -148,7 +221,7 @@ def joined(images: Sequence[bytes]) -> bytes:
     for image in images:
         body = _padded(body, alignment)
         # A static library has the CPU of its first object.
-        cpu = struct.unpack_from("<2I", image, image.index(_MAGIC) + 4)
+        cpu = struct.unpack_from("<2I", image, image.index(MAGIC) + 4)
         header += struct.pack(">5I", *cpu, len(body), len(image), _SLICE_ALIGNMENT_LOG2)
         body += image
     return header + body[len(header) :]
@@ -189,6 +262,13 @@ def _symbol_table(table: Sequence[Symbol]) -> tuple[bytes, bytes]:
         entries += _SYMBOL.pack(len(names), *symbol[1:])
         names += symbol.name + b"\0"
     return bytes(entries), _padded(bytes(names), 8)
+
+
+def _remove_command(image: bytearray, at: int) -> None:
+    count, length = struct.unpack_from("<2I", image, 16)
+    size, end = struct.unpack_from("<I", image, at + 4)[0], _HEADER_SIZE + length
+    image[at:end] = image[at + size : end] + bytes(size)
+    struct.pack_into("<2I", image, 16, count - 1, length - size)
 
 
 def _end_last_segment(image: bytearray, end: int) -> None:

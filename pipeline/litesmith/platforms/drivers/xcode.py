@@ -31,16 +31,28 @@ class Xcode(Driver):
         self.versions = {sdk: version}
         self.licences = {}
 
+    @classmethod
+    def is_chosen(cls, target: Slice, settings: Settings) -> bool:
+        return _answer(_SDKS[target.platform], "--show-sdk-path") is not None
+
     def command(self, ninja: Ninja, *, cxx: bool, cpu: Sequence[str] = ()) -> list[str]:
         mode = "g++" if cxx else "gcc"
         return [f"--driver-mode={mode}", "-isysroot", str(self.root), *self.target.clang, *cpu]
 
 
+def _answer(sdk: str, *question: str) -> str | None:
+    """What `xcrun` says of an SDK, or None if it is not installed."""
+    if not shutil.which("xcrun"):
+        return None
+    result = process.run(["xcrun", "--sdk", sdk, *question])
+    return None if result.code else result.stdout.strip()
+
+
 def _ask(sdk: str, *question: str) -> str:
-    answer = process.run(["xcrun", "--sdk", sdk, *question]) if shutil.which("xcrun") else None
-    if answer is None or answer.code:
+    answer = _answer(sdk, *question)
+    if answer is None:
         raise MissingToolError(
             f"This build needs Xcode, whose {sdk} SDK was not found.",
             "On a Mac, install Xcode and run `sudo xcode-select -s /Applications/Xcode.app`.",
         )
-    return answer.stdout.strip()
+    return answer

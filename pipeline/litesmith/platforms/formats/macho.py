@@ -7,11 +7,13 @@ import struct
 import uuid
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from litesmith.binaries import macho
+from litesmith.binaries import ar, macho
 from litesmith.binaries.versions import Version, version
 from litesmith.core.targets import Slice
 from litesmith.platforms.formats import prefixing
@@ -72,6 +74,8 @@ class MachO(BinaryFormat):
 
     def split_symbols(self, linked: Path) -> tuple[bytes, SymbolFile]:
         whole = linked.read_bytes()
+        if _APPLE_PLATFORMS.get(macho.platform(whole)) in ("ios", "ios-simulator"):
+            whole = macho.with_apples_layout(whole)
         old = macho.uuid(whole)
         shipped, new = with_own_id(macho.stripped(whole), old)
         build_id = str(uuid.UUID(bytes=new)).upper()
@@ -117,6 +121,34 @@ class MachO(BinaryFormat):
     def renamed(self, image: bytes, name: str, others: Mapping[str, str]) -> bytes:
         slices = (macho.renamed(part, f"@rpath/{name}") for part in macho.slices(image))
         return macho.joined([macho.signed(part, name) for part in slices])
+
+
+def static_facts(data: bytes) -> list[Binary]:
+    """The facts of each slice of a static library, as the linker of a program sees it.
+
+    Its exports are all that its objects define, and its imports are what else they need. A slice
+    is left out if none of its objects can be read.
+    """
+    binary_format, found = MachO(), []
+    for archive in macho.slices(data):
+        objects: list[Binary] = []
+        defined: set[str] = set()
+        for image in ar.members(archive):
+            if image[:4] not in _MACHO_MAGICS:
+                continue
+            with suppress(ValueError, struct.error):  # It is damaged.
+                for item in binary_format.facts(image):
+                    objects.append(item)
+                    defined |= item.exports
+                    # Hidden symbols are no exports, but other objects can refer to them.
+                    if image[:4] == macho.MAGIC and (table := binary_format.object_symbols(image)):
+                        defined |= table.defined
+        imports = frozenset(name for item in objects for name in item.imports) - defined
+        # For each system and CPU, the object that needs the newest system stands for the others.
+        objects.sort(key=lambda item: item.minimum_os)
+        for item in {(item.system, item.arch): item for item in objects}.values():
+            found.append(replace(item, exports=frozenset(defined), imports=imports))
+    return found
 
 
 def _with_prefix(image: bytes, names: Collection[str]) -> bytes:
