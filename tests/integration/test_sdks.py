@@ -63,7 +63,7 @@ def download(tmp_path, monkeypatch):
         (["--target", "android-x86", "--ndk", "."], 3, "is not an NDK"),
         (["--target", "android-x86", "--download-ndk"], 2, "--accept-ndk-licence"),
         (["--target", "android-x86", "--android-api", "19"], 2, "Choose 21 to"),
-        (["--target", "ios-arm64"], 3, "install Xcode"),
+        (["--target", "ios-arm64", "--delegate", "coreml"], 3, "install Xcode"),
         (["--target", "macos-arm64", "--delegate", "metal"], 3, "install Xcode"),
         (["--target", "linux-x86_64", "--engine", "bazel"], 3, "Install Bazelisk"),
         (["--target", "musllinux-x86_64", "--engine", "bazel"], 2, "Leave out --engine"),

@@ -20,6 +20,7 @@ _LINKED = {
         "Its compiler runtime, and its copies of libc++, libc++abi and libunwind",
         "MIT AND Apache-2.0 WITH LLVM-exception",
     ),
+    "zig-ios": ("The inline code of its libc++ headers", "Apache-2.0 WITH LLVM-exception"),
     "ndk": (
         "The Android NDK's libc++, libc++abi, libunwind and compiler-rt",
         "Apache-2.0 WITH LLVM-exception",
