@@ -15,7 +15,9 @@ from litesmith.delegates.protocol import StaticFramework
 from litesmith.packages import notices
 from litesmith.packages.apple.rules import POLICY
 from litesmith.platforms import facts
+from litesmith.platforms.formats.macho import static_facts
 from litesmith.system import archive
+from litesmith.system.errors import BuildError
 
 CORE = "TensorFlowLiteC"
 
@@ -45,9 +47,31 @@ def by_platform(builds: Builds) -> dict[str, Builds]:
 
 
 def of_delegates() -> dict[str, StaticFramework]:
-    """The delegates' frameworks, by name. They are static, and only the core's is dynamic."""
+    """The delegates' frameworks, by name. They are always static."""
     declared = (delegate.packaging.framework for delegate in delegates.REGISTRY)
     return {item.name: item for item in declared if item}
+
+
+def is_static(name: str, builds: Builds) -> bool:
+    """Whether a framework of these builds is static."""
+    return name != CORE or any(map(_ships_static, builds.values()))
+
+
+def _ships_static(built: Manifest) -> bool:
+    return any(driver in built.toolchain for driver in POLICY.static_drivers)
+
+
+def _check_linked_alike(builds: Builds) -> None:
+    """An app links and embeds a framework in one way, for the device and the simulator alike."""
+    mobile = [built for built in builds.values() if targets.named(built.target).os.is_mobile]
+    static = [built.target for built in mobile if _ships_static(built)]
+    dynamic = [built.target for built in mobile if not _ships_static(built)]
+    if static and dynamic:
+        raise BuildError(
+            f"{static[0]} was built without Xcode and {dynamic[0]} with it, so one framework "
+            "would be static and the other dynamic.",
+            "Build them all on one machine, or delete one of them.",
+        )
 
 
 def system_frameworks(name: str) -> tuple[str, ...]:
@@ -58,6 +82,7 @@ def system_frameworks(name: str) -> tuple[str, ...]:
 def planned(builds: Builds) -> dict[str, Builds]:
     """The frameworks that these builds make, by name, each with the builds that go into it."""
     apple = {f: b for group in by_platform(builds).values() for f, b in group.items()}
+    _check_linked_alike(apple)
     holders = {n: {f: b for f, b in apple.items() if n in b.companions} for n in of_delegates()}
     return {name: own for name, own in {CORE: apple, **holders}.items() if own}
 
@@ -112,18 +137,20 @@ def framework(name: str, builds: Builds) -> Framework:
     content = resources = ""
     if POLICY.platforms[target.slices[0].platform].is_versioned:
         content, resources = "Versions/A/", "Versions/A/Resources/"
-    file = target.library if name == CORE else name
-    images = [part for each in builds for part in macho.slices((each / "lib" / file).read_bytes())]
+    static, file = is_static(name, builds), name
     if name == CORE:
+        file = targets.STATIC_LIBRARY if static else target.library
+    images = [part for each in builds for part in macho.slices((each / "lib" / file).read_bytes())]
+    if not static:
         install_name = f"@rpath/{name}.framework/{content}{name}"
         images = [macho.signed(macho.renamed(image, install_name), name) for image in images]
     binary = macho.joined(images)
     members = {
         f"{content}{name}": binary,
-        f"{content}Modules/module.modulemap": _module_map(name),
+        f"{content}Modules/module.modulemap": _module_map(name, static=static),
         **{f"{content}Headers/{n}": text for n, text in _headers(name, folder, first).items()},
-        f"{resources}Info.plist": _info(name, builds.values()),
-        f"{resources}PrivacyInfo.xcprivacy": _privacy(binary),
+        f"{resources}Info.plist": _info(name, builds.values(), static=static),
+        f"{resources}PrivacyInfo.xcprivacy": _privacy(name, binary),
     }
     links = {"Versions/Current": "A"}
     links |= {n: f"Versions/Current/{n}" for n in (name, "Headers", "Modules", "Resources")}
@@ -150,19 +177,19 @@ def _headers(name: str, folder: Path, built: Manifest) -> dict[str, bytes]:
     return {**tree, **bare, f"{name}.h": umbrella.encode()}
 
 
-def _module_map(name: str) -> bytes:
+def _module_map(name: str, *, static: bool) -> bytes:
     lines = [f'umbrella header "{name}.h"', "export *"]
-    if name != CORE:
+    if static:
         lines.append('link "c++"')
     lines += (f'link framework "{other}"' for other in system_frameworks(name))
     return "".join([f"framework module {name} {{\n", *(f"  {x}\n" for x in lines), "}\n"]).encode()
 
 
-def _info(name: str, builds: Iterable[Manifest]) -> bytes:
+def _info(name: str, builds: Iterable[Manifest], *, static: bool) -> bytes:
     builds = [*builds]
     platform = POLICY.platforms[targets.named(builds[0].target).slices[0].platform]
     version = builds[0].numeric_version(3)  # The App Store takes nothing else.
-    minimum = minimum_os(builds).split()[-1] if name == CORE else POLICY.static_minimum
+    minimum = POLICY.static_minimum if static else minimum_os(builds).split()[-1]
     info = {
         "CFBundleExecutable": name,
         "CFBundleIdentifier": f"org.tensorflow.{name}",
@@ -183,12 +210,14 @@ def minimum_os(builds: Iterable[Manifest]) -> str:
     return min(stated, key=lambda text: [*map(int, re.findall(r"\d+", text))])
 
 
-def _privacy(binary: bytes) -> bytes:
+def _privacy(name: str, binary: bytes) -> bytes:
     """The privacy manifest, which gives a reason for each sensitive API that a binary uses."""
     reasons = POLICY.reason_codes
-    # A static library's imports cannot be read, so it declares all that TensorFlow may use.
-    if not facts.is_static_library(binary):
-        imports = {n.removesuffix("$INODE64") for part in facts.read(binary) for n in part.imports}
+    is_archive = facts.is_static_library(binary)
+    # One that Bazel has made may hold bitcode, so it declares all that TensorFlow may use.
+    if name == CORE or not is_archive:
+        parts = static_facts(binary) if is_archive else facts.read(binary)
+        imports = {n.removesuffix("$INODE64") for part in parts for n in part.imports}
         reasons = {
             category: code
             for category, code in reasons.items()

@@ -1,6 +1,9 @@
 """Rules for frameworks and XCFrameworks."""
 
 import plistlib
+import re
+import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
@@ -8,9 +11,13 @@ from xml.parsers.expat import ExpatError
 from litesmith.audit.contents import Contents, basename
 from litesmith.audit.policy import Policy, Rule
 from litesmith.audit.rules import Faults, some
-from litesmith.binaries import ar, macho
+from litesmith.binaries import macho
 from litesmith.binaries.versions import dotted, version
+from litesmith.packages.apple import layout
 from litesmith.platforms import facts
+from litesmith.platforms.formats import prefixing
+from litesmith.platforms.formats.macho import static_facts
+from litesmith.platforms.formats.records import Binary
 from litesmith.system import documents
 from litesmith.system.documents import Record
 
@@ -32,6 +39,7 @@ class ApplePolicy(Record, frozen=True):
     framework_keys: tuple[str, ...]
     static_minimum: str
     format: str
+    static_drivers: tuple[str, ...]
     platforms: dict[str, Platform]
     required_reasons: dict[str, tuple[str, ...]]
     reason_codes: dict[str, str]
@@ -49,6 +57,15 @@ def check(contents: Contents, policy: Policy) -> Faults:
         yield from _slices(folder, contents, policy)
     for folder in contents.containers(".framework"):
         yield from _framework(folder, contents)
+        yield from _static_symbols(folder, contents, policy)
+    yield from _layouts(contents)
+
+
+def _static_slices(folder: str, contents: Contents) -> Iterator[tuple[str, Binary]]:
+    """Yields each slice of the Mach-O static libraries in a folder, with its file's name."""
+    for name, data in contents.under(folder).items():
+        if facts.is_static_library(data):
+            yield from ((f"{folder}/{name}", binary) for binary in static_facts(data))
 
 
 def _slices(folder: str, contents: Contents, policy: Policy) -> Faults:
@@ -66,7 +83,7 @@ def _slices(folder: str, contents: Contents, policy: Policy) -> Faults:
         arches = {policy.arch(str(name)) for name in (listed if isinstance(listed, list) else ())}
         if POLICY.platform(platform).is_simulator:
             simulators |= arches
-        binaries = [binary for _, binary in contents.slices(path)]
+        binaries = [b for _, b in (*contents.slices(path), *_static_slices(path, contents))]
         if path not in contents.files and not contents.under(path):
             yield "missing-slice", path, "Info.plist lists it, but it is not there."
         elif binaries and (absent := arches - {None, *(binary.arch for binary in binaries)}):
@@ -81,9 +98,7 @@ def _framework(folder: str, contents: Contents) -> Faults:
     """Checks a framework's Info.plist and privacy manifest against its code."""
     members = contents.under(folder)
     binaries = [binary for _, binary in contents.slices(folder) if binary.format == POLICY.format]
-    for data in filter(facts.is_static_library, members.values()):
-        objects = (item for part in macho.slices(data) for item in ar.members(part))
-        binaries += (b for item in filter(facts.looks_binary, objects) for b in facts.read(item))
+    binaries += (binary for _, binary in _static_slices(folder, contents))
     on_ios = [binary for binary in binaries if POLICY.platform(binary.system).is_mobile]
 
     def plist(file: str) -> dict[str, Any]:
@@ -115,6 +130,40 @@ def _framework(folder: str, contents: Contents) -> Faults:
     for category, functions in POLICY.required_reasons.items():
         if category not in declared and (used := imports & {*functions}):
             yield "privacy-manifest", folder, f"It uses {some(used)} without declaring {category}."
+
+
+def _static_symbols(folder: str, contents: Contents, policy: Policy) -> Faults:
+    """Holds a static runtime to what its manifest or its name promises. It must stand alone."""
+    for name, binary in _static_slices(folder, contents):
+        if basename(name) not in policy.runtime_names:
+            continue
+        promised = {symbol for _, promise in contents.promises(name) for symbol in promise.exports}
+        if missing := (promised or {*policy.runtime_exports}) - binary.exports:
+            yield "missing-exports", name, f"It does not define {some(missing)}."
+        others = [s for s in binary.exports - promised if not s.startswith(prefixing.PREFIX)]
+        if promised and others:
+            yield "leaked-exports", name, f"It also defines {some(others)}."
+        own = f"{policy.runtime_symbols}|{prefixing.PREFIX}"
+        if undefined := [symbol for symbol in binary.imports if re.match(own, symbol)]:
+            yield "undefined-symbol", name, f"None of its objects defines {some(undefined)}."
+
+
+def _layouts(contents: Contents) -> Faults:
+    """Compares each dynamic library for iOS, in a framework or not, with what Apple links."""
+    for name, binaries in contents.binaries.items():
+        if not any(POLICY.platform(binary.system).is_mobile for binary in binaries):
+            continue
+        for binary, image in zip(binaries, macho.slices(contents.files[name]), strict=False):
+            platform = POLICY.platform(binary.system)
+            if not (platform.is_mobile and macho.is_library(image)):
+                continue
+            try:
+                found = macho.layout(image)
+            except struct.error:
+                yield "unreadable-binary", name, "Its load commands are damaged."
+                continue
+            for cause in layout.differences(found, is_encrypted=not platform.is_simulator):
+                yield "dylib-layout", name, cause
 
 
 def _plist(data: bytes | None) -> dict[str, Any]:

@@ -31,8 +31,7 @@ def for_plugin(plugin: Plugin) -> bytes:
     cpu = system.cpus.get(plugin.cpu, Cpu())
     settings = {"CPU": plugin.cpu}
     if plugin.is_framework:
-        # Only the core framework is dynamic.
-        settings["AddToEmbeddedBinaries"] = str(plugin.library.endswith(".dylib")).lower()
+        settings["AddToEmbeddedBinaries"] = str(plugin.is_embedded).lower()
         needed = frameworks.system_frameworks(PurePosixPath(plugin.path).stem)
         settings["FrameworkDependencies"] = "".join(f"{name};" for name in needed)
     constraints = ["  defineConstraints:", f"  - {cpu.constraint}"] if cpu.constraint else []

@@ -53,6 +53,12 @@ class Plugin:
         return POLICY.systems[self.system].form == "framework"
 
     @property
+    def is_embedded(self) -> bool:
+        """Whether it is a dynamic framework, which must be copied into the app."""
+        name = Path(self.path).stem
+        return self.is_framework and not frameworks.is_static(name, self.builds)
+
+    @property
     def import_name(self) -> str:
         """The name that `DllImport` gives for it."""
         return "__Internal" if self.is_framework else Path(self.library).stem

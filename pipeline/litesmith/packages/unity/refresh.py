@@ -58,7 +58,7 @@ def update(root: Path, builds: Builds, sources: SourceStore) -> tuple[list[Path]
     with ExitStack() as renames:  # None is renamed until all have been written.
         for name, data in written.items():
             renames.enter_context(files.replacing(root / name)).write_bytes(data)
-    warnings += [*_left_behind(root, plugins), *_not_embedded(root, plugins), *_unmet(root)]
+    warnings += [*_left_behind(root, plugins), *_embedding(root, plugins), *_unmet(root)]
     warnings += (f"Unity takes no {b.target} plug-in." for f, b in builds.items() if f not in taken)
     return [root / plugin.path for plugin in plugins], warnings
 
@@ -101,8 +101,12 @@ def _left_behind(root: Path, plugins: Sequence[Plugin]) -> Iterator[str]:
                 yield f"{path} was not rebuilt, and may not work with the new runtime."
 
 
-def _not_embedded(root: Path, plugins: Sequence[Plugin]) -> Iterator[str]:
-    embedded = b"AddToEmbeddedBinaries: true"
-    for plugin in (plugin for plugin in plugins if embedded in metas.for_plugin(plugin)):
-        if embedded not in (root / f"{plugin.path}.meta").read_bytes():
-            yield f'{root / plugin.path} is dynamic: in Unity, tick "Add to Embedded Binaries".'
+def _embedding(root: Path, plugins: Sequence[Plugin]) -> Iterator[str]:
+    """Finds the frameworks whose `.meta` was written for the other kind, static or dynamic."""
+    box = '"Add to Embedded Binaries"'
+    for plugin in (plugin for plugin in plugins if plugin.is_framework):
+        is_ticked = b"AddToEmbeddedBinaries: true" in (root / f"{plugin.path}.meta").read_bytes()
+        if plugin.is_embedded and not is_ticked:
+            yield f"{root / plugin.path} is dynamic: in Unity, tick {box}."
+        elif is_ticked and not plugin.is_embedded:
+            yield f"{root / plugin.path} is static: in Unity, untick {box}."

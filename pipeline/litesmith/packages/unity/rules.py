@@ -10,6 +10,7 @@ from litesmith.binaries.versions import Version, version
 from litesmith.packages.unity import csharp
 from litesmith.packages.unity.policy import POLICY
 from litesmith.platforms import facts
+from litesmith.platforms.formats.macho import static_facts
 from litesmith.platforms.formats.records import Binary
 
 # Unity does not import hidden files or folders that end in ~, and takes a bundle as one asset.
@@ -104,12 +105,7 @@ def _missing_imports(root: str, contents: Contents, policy: Policy) -> Faults:
         for name, data in members.items()
         if name.endswith(".cs")
     }
-    plugins: dict[str, list[tuple[str, Binary]]] = defaultdict(list)
-    for name, binary in contents.slices(root):
-        plugins[_system(name, binary)].append((_stem(basename(name)), binary))
-    if any(map(facts.is_static_library, members.values())):
-        # What a static library defines is not read.
-        plugins.pop(POLICY.system_with("framework"), None)
+    plugins = _by_system(root, contents)
     absent = defaultdict(set)
     for system in plugins.keys() & POLICY.systems.keys():
         own = plugins[system]
@@ -119,6 +115,26 @@ def _missing_imports(root: str, contents: Contents, policy: Policy) -> Faults:
                     absent[file, system].add(function)
     for (file, system), names in sorted(absent.items()):
         yield "missing-import", f"{root}/{file}", f"On {system}, its plug-in lacks {some(names)}."
+
+
+def _by_system(root: str, contents: Contents) -> dict[str, list[tuple[str, Binary]]]:
+    """A package's native code, each slice with the stem of its file's name."""
+    plugins: dict[str, list[tuple[str, Binary]]] = defaultdict(list)
+    for name, binary in contents.slices(root):
+        plugins[_system(name, binary)].append((_stem(basename(name)), binary))
+    archives = {
+        n: static_facts(data)
+        for n, data in contents.under(root).items()
+        if facts.is_static_library(data)
+    }
+    on_ios = POLICY.system_with("framework")  # No other player links a static library.
+    for name, binaries in archives.items():
+        for binary in binaries:
+            if _system(name, binary) == on_ios:
+                plugins[on_ios].append((_stem(basename(name)), binary))
+    if not all(archives.values()):
+        plugins.pop(on_ios, None)  # One that cannot be read, of bitcode say, may define anything.
+    return plugins
 
 
 def _has(plugins: list[tuple[str, Binary]], library: str, function: str) -> bool:
