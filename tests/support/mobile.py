@@ -1,10 +1,8 @@
 """Builds for Android and Apple around small but real binaries, for the tests of packaging."""
 
-import struct
-
 from litesmith.binaries import macho
 from litesmith.core import targets
-from tests.support import binaries, builds
+from tests.support import binaries, builds, ios
 
 _ANDROID = {
     "arm64-v8a": "aarch64-linux-android",
@@ -13,9 +11,6 @@ _ANDROID = {
     "x86_64": "x86_64-linux-android",
 }
 ABIS = tuple(_ANDROID)
-
-_LC_BUILD_VERSION = struct.pack("<I", 0x32)
-_PLATFORMS = {"macos": 1, "ios": 2, "ios-simulator": 7}
 
 
 def android(like, out, abi, code=binaries.C_API, page=16384, extra=(), **changes):
@@ -28,13 +23,10 @@ def android(like, out, abi, code=binaries.C_API, page=16384, extra=(), **changes
 
 
 def dylib(target, code=binaries.C_API):
-    """zig links only for macOS. For iOS, just the load command that names the platform differs."""
     (item,) = targets.named(target).slices
-    image = bytearray(binaries.library(f"{item.arch}-macos.11.0", code))
-    at = next(n for n in range(32, 4096, 8) if image[n : n + 4] == _LC_BUILD_VERSION)
-    minimum = int(float(item.minimum_os.split()[1])) << 16
-    struct.pack_into("<2I", image, at + 8, _PLATFORMS[item.platform], minimum)
-    return macho.signed(bytes(image), "library")
+    if item.os.is_mobile:
+        return ios.dylib(target, code)
+    return macho.signed(binaries.library(item.triple, code), "library")
 
 
 def apple(like, out, target, code=binaries.C_API, extra=None, **changes):
