@@ -30,6 +30,22 @@ extern "C" __attribute__((visibility("default"))) int TfLiteCount(const char* wo
   return 0;
 }
 """
+HEADERS = """
+dirent dispatch/dispatch dlfcn errno fcntl fenv mach/mach_time mach/machine math pthread stddef
+stdio sys/mman sys/resource sys/stat sys/sysctl sys/time syslog time unistd utime wchar xlocale
+"""
+TYPES = ["FILE", "mbstate_t", "off_t", "mach_timebase_info_data_t"]
+TYPES += [f"pthread_{name}_t" for name in ("attr", "cond", "key", "mutex", "once")]
+TYPES += [
+    f"struct {n}" for n in ("dirent", "rlimit", "stat", "timespec", "timeval", "tm", "utimbuf")
+]
+MEMBERS = ["dirent, d_name", "stat, st_ino", "stat, st_mode", "stat, st_mtime", "stat, st_size"]
+CONSTANTS = """
+CLOCK_MONOTONIC_RAW CLOCK_UPTIME_RAW CPUFAMILY_ARM_TYPHOON CTL_HW DISPATCH_TIME_FOREVER EINTR ENOENT
+FE_TONEAREST HW_L2CACHESIZE LC_ALL_MASK LOG_ERR MADV_WILLNEED MAP_ANON MAP_PRIVATE MAP_SHARED
+O_CLOEXEC O_CREAT O_EXCL O_TRUNC PROT_WRITE RLIMIT_FSIZE RTLD_NOW S_IFREG _SC_NPROCESSORS_ONLN
+_SC_PAGESIZE _PTHREAD_COND_SIG_init _PTHREAD_MUTEX_SIG_init _PTHREAD_ONCE_SIG_init
+"""
 
 
 @pytest.fixture
@@ -100,3 +116,14 @@ def test_every_listed_import_is_in_apples_sdk():
         stub = (ios.real_sdk() / library.install_name.lstrip("/")).with_suffix(".tbd")
         assert {*library.symbols()} - ios.exported(stub) == set()
         assert f"current-version: {library.version}\n" in stub.read_text(encoding="utf-8")
+
+
+def test_zigs_headers_give_the_layouts_and_constants_of_apples_sdk(device):
+    sizes = [f"sizeof({name}), _Alignof({name})" for name in TYPES]
+    offsets = [f"offsetof(struct {member})" for member in MEMBERS]
+    code = "".join(f"#include <{name}.h>\n" for name in HEADERS.split())
+    code += f"const long long values[] = {{{', '.join([*sizes, *offsets, *CONSTANTS.split()])}}};"
+    # A folder given with -I is searched before the driver's.
+    theirs = device.compile(code, f"-I{ios.real_sdk() / 'usr/include'}")
+    root = device.ninja.cache.root
+    assert (root / device.compile(code)).read_bytes() == (root / theirs).read_bytes()
