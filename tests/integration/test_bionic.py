@@ -98,7 +98,7 @@ def test_what_is_withheld_does_not_compile(ours, code):
 
 def test_each_jni_function_has_the_place_and_the_type_that_the_jdk_gives_it(need):
     need("javac")
-    text = (resources.BINDINGS / "c" / "jni.h").read_text()
+    text = (resources.BINDINGS / "c" / "stubs" / "jni.h").read_text()
     rows = re.findall(r"(?m)^  JNI_FUNCTION\((\d+), ([^,]+), (\w+), ([^)]*)\)", text)
     assert len(rows) > 30
     lines = ["#include <jni.h>", "using Table = JNINativeInterface_;"]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from litesmith.core.settings import Settings
 from litesmith.core.targets import Slice
-from litesmith.platforms.drivers import ndk, xcode, zig, zig_android
+from litesmith.platforms.drivers import ndk, xcode, zig, zig_android, zig_ios
 from litesmith.platforms.drivers.protocol import Driver
 from litesmith.system.cache import Cache
 from litesmith.toolchain import Toolchain
@@ -14,6 +14,8 @@ REGISTRY: list[type[Driver]] = [
     zig_android.ZigAndroid,
     ndk.Ndk,
     xcode.Xcode,
+    zig_ios.ZigIos,
+    zig_ios.ZigIos,
 ]
 
 

@@ -20,6 +20,8 @@ class Driver(Protocol):
     """What to do when code needs a header, a name or a symbol that it lacks."""
     uses_system_cxx_library: ClassVar[bool] = False
     """If it does, a program must link that beside our static library."""
+    always_makes_static_library: ClassVar[bool] = False
+    """Whether packages hold that instead of the shared one, whatever the settings say."""
     target: Slice
     compiler: Tool
     root: Path
