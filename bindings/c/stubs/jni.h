@@ -24,7 +24,7 @@ using jmethodID = struct _jmethodID*;
 using jobject = class _jobject*;
 class _jobject {};
 
-#define JNI_CLASS(name, base)       \
+#define JNI_CLASS(name, base)        \
   class _##name : public _##base {}; \
   using name = _##name*;
 
@@ -39,17 +39,19 @@ JNI_CLASS(jintArray, jarray)
 JNI_CLASS(jlongArray, jarray)
 JNI_CLASS(jfloatArray, jarray)
 
-#define JNI_FUNCTION(place, Result, name, ...)                                  \
-  template <typename... Arguments>                                              \
-  Result name(Arguments... arguments) {                                         \
-    using Function = Result (*)(JNIEnv_*, __VA_ARGS__);                         \
-    return reinterpret_cast<Function>(functions[place])(this, arguments...);    \
+#define JNI_FUNCTION(place, Result, name, ...)                               \
+  template <typename... Arguments>                                           \
+  Result name(Arguments... arguments) {                                      \
+    using Function = Result (*)(JNIEnv_*, __VA_ARGS__);                      \
+    return reinterpret_cast<Function>(functions[place])(this, arguments...); \
   }
 
 struct JNIEnv_ {
   void* const* functions;
 
-  jboolean ExceptionCheck() { return reinterpret_cast<jboolean (*)(JNIEnv_*)>(functions[228])(this); }
+  jboolean ExceptionCheck() {
+    return reinterpret_cast<jboolean (*)(JNIEnv_*)>(functions[228])(this);
+  }
   JNI_FUNCTION(6, jclass, FindClass, const char*)
   JNI_FUNCTION(14, jint, ThrowNew, jclass, const char*)
   JNI_FUNCTION(21, jobject, NewGlobalRef, jobject)

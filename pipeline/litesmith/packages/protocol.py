@@ -50,6 +50,7 @@ class Format(Protocol):
 
     def check_tools(self, chosen: Sequence[Target]) -> None:
         """Raises if this machine lacks a tool that packing builds of these targets needs."""
+        return
 
     def plan(self, settings: Settings, builds: Builds, sources: SourceStore) -> list[Package]:
         """The packages that it makes of these builds: none, if it takes none of them."""

@@ -17,7 +17,7 @@ def of_xnnpack(root: Path, target: Slice) -> dict[str, list[str]]:
         (root / "CMakeLists.txt").read_text(encoding="utf-8"),
     ):
         if _is_for(value.split(), target):
-            by_list[name] = value.split()
+            by_list[name] = _not_below_baseline(value.split(), target)
     by_file: dict[str, list[str]] = {}
     for script in sorted(root.glob("cmake/gen/*.cmake")):
         lists = re.findall(r"SET\(PROD_(\w+)_MICROKERNEL_SRCS([^)]*)\)", script.read_text("utf-8"))
@@ -62,3 +62,13 @@ def _is_for(flags: Sequence[str], target: Slice) -> bool:
     if target.arch == "riscv64":
         return False
     return "-march" in options and ("-mfpu" in options) == target.arch.startswith("armv")
+
+
+def _not_below_baseline(flags: list[str], target: Slice) -> list[str]:
+    """Leaves out flags that ask for an older CPU than the slice's own.
+
+    Every kernel of an Armv7 build includes `arm_neon.h`, which clang 18 refuses for Armv6.
+    """
+    if target.arch == "armv7" and "-march=armv6" in flags:
+        return [flag for flag in flags if not flag.startswith(("-march=", "-mfpu="))]
+    return flags
