@@ -59,7 +59,7 @@ def download(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("flags", "code", "advice"),
     [
-        (["--target", "android-x86"], 3, "sdkmanager"),
+        (["--target", "android-x86", "--delegate", "flex"], 3, "sdkmanager"),
         (["--target", "android-x86", "--ndk", "."], 3, "is not an NDK"),
         (["--target", "android-x86", "--download-ndk"], 2, "--accept-ndk-licence"),
         (["--target", "android-x86", "--android-api", "19"], 2, "Choose 21 to"),

@@ -15,7 +15,6 @@ REGISTRY: list[type[Driver]] = [
     ndk.Ndk,
     xcode.Xcode,
     zig_ios.ZigIos,
-    zig_ios.ZigIos,
 ]
 
 
