@@ -17,7 +17,7 @@ from litesmith.system import files, resources
 from litesmith.system.cache import Cache
 from litesmith.system.errors import MissingToolError
 from litesmith.toolchain.ninja import Ninja
-from tests.support import builds
+from tests.support import binaries, builds
 
 ARM64 = "android-arm64-v8a"
 OP = """
@@ -42,6 +42,8 @@ PROGRAM = r"""
 #include <sstream>
 #include <stdexcept>
 #include <thread>
+
+extern "C" char* __cxa_demangle() { return nullptr; }  // As the runtime does.
 
 thread_local std::string word = "main";
 
@@ -128,6 +130,21 @@ def test_a_folder_that_is_no_android_system_is_refused(cli, monkeypatch, present
     monkeypatch.setenv(qemu.ANDROID_SYSTEMS, "phone")
     result = cli("targets")
     assert (result.code, cause in result.err) == (2, True)
+
+
+def test_a_32_bit_system_is_not_started_where_its_process_ids_would_not_fit(need, monkeypatch):
+    need("qemu-i386")
+    image = binaries.library("x86-linux-android", binaries.C_API)
+    for name in ("bin/linker", "lib/libc.so", "lib/libdl.so", "lib/liblog.so", "lib/libm.so"):
+        files.put(Path("phone", name), image)
+    monkeypatch.setenv(qemu.ANDROID_SYSTEMS, "phone")
+    monkeypatch.setattr(qemu, "_PID_MAX", Path("pid_max"))
+    (target,) = targets.named("android-x86").slices
+    Path("pid_max").write_text("65536\n")
+    assert launch.find(target).available
+    Path("pid_max").write_text("4194304\n")
+    found = launch.find(target)
+    assert (found.available, "kernel.pid_max" in found.advice) == ([], True)
 
 
 @pytest.mark.slow

@@ -49,7 +49,8 @@ def known() -> Mapping[str, Cpu]:
 
 def families(target: Slice) -> list[KernelFamily]:
     """The families of kernels that a slice may have, the oldest first."""
-    return [item for item in _table().family if not item.arches or target.arch in item.arches]
+    own = [item for item in _table().family if not item.arches or target.arch in item.arches]
+    return own[[item.name for item in own].index(target.oldest_kernels) :]
 
 
 def families_in(file_names: Iterable[str], target: Slice, oldest: Iterable[str]) -> tuple[str, ...]:

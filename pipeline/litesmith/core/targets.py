@@ -78,6 +78,7 @@ class Slice(Record, frozen=True):
     libc: Literal["glibc", "musl", ""] = ""
     qemu: str = ""
     cpus: tuple[EmulatedCpu, ...] = ()
+    oldest_kernels: str = "baseline"
     loader: str = ""
     libc_package: str = ""
     clang: tuple[str, ...] = ()

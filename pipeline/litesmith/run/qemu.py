@@ -17,6 +17,8 @@ ANDROID_SYSTEMS = "LITESMITH_ANDROID_SYSTEMS"
 """The variable that names folders with Android's linker and libraries, separated as in PATH."""
 
 _ANDROID_LIBRARIES = ("libc.so", "libdl.so", "liblog.so", "libm.so")
+_PID_MAX = Path("/proc/sys/kernel/pid_max")
+_MOST_32_BIT_PIDS = 65536  # A mutex has 16 bits for its owner.
 _ARM_PROCESSOR = """\
 processor\t: {number}
 CPU implementer\t: 0x41
@@ -58,6 +60,12 @@ def with_bionic(target: Slice) -> Launchers | None:
         return None
     if not shutil.which(target.qemu):
         return Launchers([], "To prove it, install qemu-user.")
+    if "64" not in target.arch and int(_PID_MAX.read_text(encoding="ascii")) > _MOST_32_BIT_PIDS:
+        return Launchers(
+            [],
+            "Android's 32-bit C library needs small process ids. To prove it, run "
+            f"`sudo sysctl kernel.pid_max={_MOST_32_BIT_PIDS}`.",
+        )
     # The kernels depend on the CPU and not on the system, so only one system needs every CPU.
     found = [_on_android(system, target, target.cpus[-1]) for system in systems]
     found += (_on_android(systems[0], target, cpu) for cpu in target.cpus[:-1])
@@ -94,7 +102,7 @@ def _on_android(system: Path, target: Slice, cpu: EmulatedCpu) -> Launcher:
     libc = _libraries(system, target) / "libc.so"
     (binary,) = facts.read(libc.read_bytes())
     # The folder's name may be private, and manifests get published.
-    version = f"API {binary.minimum_os[0]}" if binary.minimum_os else files.sha256(libc)[:8]
+    version = f"API {binary.minimum_os[0]}" if any(binary.minimum_os) else files.sha256(libc)[:8]
     plain = launcher(target, cpu)
     return replace(
         plain,
