@@ -177,15 +177,15 @@ def any_command(session: nox.Session) -> None:
 
 @nox.session(name="ci-matrix")
 def ci_matrix(session: nox.Session) -> None:
-    """Give GitHub Actions the release's builds, as the step's output `builds`."""
+    """Give GitHub Actions the release's builds, as the step's outputs `builds` and `optional`."""
     install(session)
     planned = plan(session, "--release")
     if "wheel" not in planned["packages"]:  # A release refuses a file that it did not plan.
         for item in planned["builds"]:
             item["cibw_archs"] = ""
-    builds = json.dumps(planned["builds"])
     with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
-        outputs.write(f"builds={builds}\n")
+        for name in ("builds", "optional"):
+            outputs.write(f"{name}={json.dumps(planned[name])}\n")
 
 
 def c_files() -> list[Path]:
@@ -268,6 +268,13 @@ def tests_armnn(session: nox.Session) -> None:
     """Run the tests that build Arm NN and Arm Compute Library."""
     install(session, "tests")
     session.run("pytest", "-m", "armnn", *session.posargs)
+
+
+@nox.session(name="tests-ndk")
+def tests_ndk(session: nox.Session) -> None:
+    """Download the NDK, accepting its licence, and compare its builds' outputs with zig's."""
+    install(session, "tests")
+    session.run("pytest", "-m", "ndk", *session.posargs)
 
 
 @nox.session(name="tests-flex", python="3.11")

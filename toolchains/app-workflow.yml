@@ -62,16 +62,24 @@ jobs:
         if: matrix.build.builder_packages
         env:
           PACKAGES: ${{ matrix.build.builder_packages }}
-      - run: litesmith build --release --target "$TARGET" --out dist
+      - run: litesmith build --release --target "$TARGET" --out dist 2>&1 | tee "$TARGET.build.log"
         env:
           TARGET: ${{ matrix.build.target }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: unproved-${{ matrix.build.target }}
           path: dist
+          overwrite: true
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        if: failure()
+        with:
+          name: log-build-${{ matrix.build.target }}
+          path: ${{ matrix.build.target }}.build.log
+          overwrite: true
 
   prove:
     needs: [plan, build]
+    if: ${{ !cancelled() && needs.plan.result == 'success' }} # One target's failure stops no other.
     runs-on: ${{ matrix.build.runner }}
     permissions:
       contents: read
@@ -96,15 +104,51 @@ jobs:
         with:
           name: unproved-${{ matrix.build.target }}
           path: dist
-      - run: litesmith verify --release --out dist
+      - run: litesmith verify --release --out dist 2>&1 | tee "$TARGET.prove.log"
+        env:
+          TARGET: ${{ matrix.build.target }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: proved-${{ matrix.build.target }}
           path: dist
+          overwrite: true
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        if: failure()
+        with:
+          name: log-prove-${{ matrix.build.target }}
+          path: ${{ matrix.build.target }}.prove.log
+          overwrite: true
+
+  summary:
+    needs: [plan, prove]
+    if: ${{ !cancelled() && needs.plan.result == 'success' }}
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          lfs: true
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.12"
+      - run: python -m pip install "litesmith @ ${LITESMITH:?Set it at the top of this workflow.}"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: proved-*
+          path: dist
+          merge-multiple: true
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: log-*
+          path: logs
+          merge-multiple: true
+      - run: litesmith release summary --from logs --out dist
 
   publish:
-    if: github.ref_type == 'tag'
-    needs: prove
+    if: ${{ !cancelled() && needs.summary.result == 'success' && github.ref_type == 'tag' }}
+    needs: summary
     runs-on: ubuntu-24.04
     environment: release
     permissions:

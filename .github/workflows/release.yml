@@ -1,8 +1,11 @@
+# A pushed tag is released. Any other run is a dry run, which does all but attest and publish.
 name: Release
 
 on:
   push:
     tags: ["v*"]
+  workflow_dispatch:
+  workflow_call:
 
 permissions: {}
 
@@ -20,11 +23,13 @@ jobs:
   publish:
     needs: build
     runs-on: ubuntu-24.04
-    environment: release
+    environment: ${{ github.event_name == 'push' && 'release' || '' }}
     permissions:
       contents: write # To make the release.
       id-token: write # For trusted publishing, and to sign the attestations.
       attestations: write # To store them.
+    env:
+      DRY_RUN: ${{ github.event_name != 'push' && 'yes' || '' }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -43,14 +48,20 @@ jobs:
           name: sources
       - run: nox -s litesmith -- sources --sources sources.tar.gz
       - run: nox -s litesmith -- package --release --out dist
-      - run: nox -s litesmith -- release prepare --out dist
+      - run: nox -s litesmith -- release prepare --out dist ${DRY_RUN:+--before-tag}
       - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
-        if: ${{ !github.event.repository.private }} # Private ones need GitHub Enterprise Cloud.
+        # Private repositories need GitHub Enterprise Cloud for this.
+        if: ${{ !env.DRY_RUN && !github.event.repository.private }}
         with:
           subject-path: |
             dist/packages/*
             dist/release/*
-      - run: nox -s release -- --out dist
+      - run: |
+          if [ -n "$DRY_RUN" ]; then
+            nox -s litesmith -- release check --before-tag --out dist
+          else
+            nox -s release -- --out dist
+          fi
         env:
           GITHUB_TOKEN: ${{ github.token }}
           # Only the channels that the settings turn on need theirs.

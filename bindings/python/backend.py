@@ -70,6 +70,11 @@ def this_target() -> str:
     _, _, windows_cpu = os.environ.get("CIBUILDWHEEL_BUILD_IDENTIFIER", "").partition("-win_")
     name = f"win-{windows_cpu}" if windows_cpu else sysconfig.get_platform()
     system, *_, cpu = name.replace("win32", "win-x86").split("-")
+    if system == "android":
+        return "android-" + cpu.replace("_v", "-v")
+    if system == "ios":
+        cpu, sdk = name.split("-")[-2:]
+        return f"ios-simulator-{cpu}" if sdk == "iphonesimulator" else f"ios-{cpu}"
     if system != "linux":
         return f"{'macos' if system == 'macosx' else 'windows'}-{cpu.replace('amd64', 'x86_64')}"
     if cpu.startswith(("arm", "aarch64")) and sys.maxsize < 2**32:

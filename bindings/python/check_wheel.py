@@ -1,6 +1,6 @@
 """Runs the build's models on the installed wheel. It is cibuildwheel's test command.
 
-python -I check_wheel.py PROJECT
+python -I check_wheel.py [PROJECT]
 """
 
 from __future__ import annotations
@@ -40,4 +40,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)

@@ -3,4 +3,4 @@
 The public interface is the command line. From Python, call `litesmith.cli.main`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -15,6 +15,7 @@ from litesmith.platforms import facts
 from litesmith.platforms.drivers import ndk
 from litesmith.system import archive, files, resources
 from litesmith.system.cache import Cache
+from litesmith.system.errors import BuildError
 from tests.support import archives, binaries, builds, mobile, origins, sdks
 
 pytestmark = pytest.mark.slow
@@ -160,3 +161,19 @@ def test_a_framework_is_taken_from_its_zip_and_flex_gets_the_models(
             (product,) = (product for product in products if target.system in product.systems)
             made[part] = workspace.build(product, target, sdk, [b"first", b"second"])[1]
     assert made == {"coreml": image, "flex": b"second"}
+
+
+def test_the_copy_is_patched_and_only_the_pin_must_fit(need, empty_cache, tmp_path, monkeypatch):
+    patch = "Why.\n\n--- a/a.cc\n+++ b/a.cc\n@@ -1 +1 @@\n-resize\n+Resize\n"
+    files.put(tmp_path / "patches/tensorflow-bazel/fixes/0001-mend.patch", patch.encode())
+    monkeypatch.setattr(resources, "PATCHES", tmp_path / "patches")
+    files.put(Path("checkout/a.cc"), b"resize\n")
+    for _ in range(2):
+        with bazel.workspace(need("true"), Path("checkout"), empty_cache, is_pinned=True) as made:
+            assert (made.root / "a.cc").read_text() == "Resize\n"
+    assert Path("checkout/a.cc").read_text() == "resize\n"
+    files.put(Path("checkout/a.cc"), b"mended upstream\n")
+    with bazel.workspace(need("true"), Path("checkout"), empty_cache) as made:
+        assert (made.root / "a.cc").read_text() == "mended upstream\n"
+    with pytest.raises(BuildError, match="does not apply"):
+        bazel.workspace(need("true"), Path("checkout"), empty_cache, is_pinned=True).__enter__()

@@ -7,27 +7,30 @@ import shutil
 import subprocess
 import sys
 import venv
+from functools import partial
 from pathlib import Path
 
 import pytest
 import requests
 
-from litesmith.system import archive
+from litesmith import __version__, packages
+from litesmith.core import targets
+from litesmith.system import archive, files
 from tests.e2e.test_manual import CLONE, REMOTE, Edit, read, steps_in
-from tests.support import servers, wheels, workflows
+from tests.support import sdks, servers, wheels, workflows
 from tests.support.origins import commit_all, git
 
 pytestmark = pytest.mark.rehearsal
 
 ROOT = Path(__file__).parents[2]
 TARGETS = ["linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-arm64"]
-MODELS = ("digits.tflite", "dense.tflite")
+MOBILE = [name for name, target in targets.known().items() if target.os.is_mobile]
 
 # There is no Arm, Windows or macOS runner here, and nothing that can run a Mac's code.
 RELEASE = """
 targets = {targets}
-no-runner = ["linux-aarch64", "windows-x86_64", "macos-arm64"]
-never-run = ["macos-arm64"]
+no-runner = {others}
+never-run = {never_run}
 index = true
 github-api-url = "{hub.url}/api/v1"
 index-upload-url = "{index.url}"
@@ -36,16 +39,20 @@ npm-registry = "{hub.url}/api/packages/acme/npm/"
 """
 # Tailored, so that it takes minutes.
 OUR_SETTINGS = """
-version = "0.1.0"
+version = "{version}"
 models = ["examples/digits.tflite", "examples/dense.tflite"]
 package.c.name = "acme-fork"
 package.wheel.name = "acme-fork"
+package.swap.name = "acme-fork"
 package.unity.name = "com.acme.fork"
+package.android.name = "acme-fork"
+package.apple.name = "AcmeFork"
 
 [release]
 repository = "acme/litesmith"
-packages = ["c", "wheel", "unity"]
-also = ["litesmith-{version}.tar.gz", "litesmith-{version}-py3-none-any.whl"]
+packages = {formats}
+also = ["litesmith-{{version}}.tar.gz", "litesmith-{{version}}-py3-none-any.whl"]
+optional-delegates = ["metal:macos-arm64"] # It fails, for want of Xcode.
 """
 FROM_PYTHON = """
 import sys, importlib, numpy
@@ -82,14 +89,21 @@ def clone(hub, index, tmp_path_factory):
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
-    release = RELEASE.format(targets=TARGETS, hub=hub, index=index)
-    (folder / "litesmith.toml").write_text(OUR_SETTINGS + release)
+    settings = OUR_SETTINGS.format(version=__version__, formats=[*packages.by_name()])
+    (folder / "litesmith.toml").write_text(settings + release_of([*TARGETS, *MOBILE], hub, index))
     commit_all(folder)
     git(folder, "config", "user.name", "Test")
     git(folder, "config", "user.email", "test@localhost")
     git(folder, "remote", "add", "origin", new_repository(hub, "litesmith"))
     git(folder, "push", "origin", "HEAD")
     return folder
+
+
+def release_of(names, hub, index):
+    never_run = [name for name in names if name in ("macos-arm64", *MOBILE)]
+    return RELEASE.format(
+        targets=names, others=names[1:], never_run=never_run, hub=hub, index=index
+    )
 
 
 def new_repository(hub, name):
@@ -107,9 +121,9 @@ def assert_passed(outcome):
     assert code == 0, log[-6000:]
 
 
-def assert_finishes_after_a_stop(run, hub, name, secrets):
+def assert_finishes_after_a_stop(first_try, run, hub, name, secrets, names):
     """The index refuses the first try, when GitHub and npm already have their files."""
-    code, log = run.start(secrets | {"TWINE_PASSWORD": "not-the-password"})
+    code, log = first_try(secrets | {"TWINE_PASSWORD": "not-the-password"})
     assert code == 1
     assert "Check the credentials" in log, log[-6000:]
     (draft,) = releases(hub, name)
@@ -121,9 +135,9 @@ def assert_finishes_after_a_stop(run, hub, name, secrets):
     assert [a["id"] for a in release["assets"]] == [a["id"] for a in draft["assets"]]
     got = {a["name"]: requests.get(a["browser_download_url"]).content for a in release["assets"]}
     assert run.attested() == {n: hashlib.sha256(data).hexdigest() for n, data in got.items()}
-    for target in TARGETS:
+    for target in names:
         assert any(re.search(rf"-{target}\.(tar\.gz|zip)$", name) for name in got)
-    assert sum("py3-none" in name and "-any" not in name for name in got) == len(TARGETS)
+        assert any(name.endswith(".whl") and wheels.PLATFORMS[target][0] in name for name in got)
     for evidence in ("ran natively", "ran under emulation", "inspected only"):
         assert evidence in release["body"]
     return got
@@ -136,7 +150,9 @@ def assert_each_kind_of_install_runs_a_model(need, hub, index, downloads, name):
     command = [sys.executable, "-c", FROM_PYTHON, f"acme_{name}", model]
     assert subprocess.check_output(command, env={**os.environ, "PYTHONPATH": "site"}) == b"1\n"
 
-    Path("c.tar.gz").write_bytes(downloads[f"acme-{name}-0.1.0-linux-x86_64.tar.gz"])
+    Path("c.tar.gz").write_bytes(
+        next(d for n, d in downloads.items() if n.endswith("-linux-x86_64.tar.gz"))
+    )
     shutil.unpack_archive("c.tar.gz", "c")
     (unpacked,) = Path("c").resolve().iterdir()
     registry = f"--registry={hub.url}/api/packages/acme/npm/"
@@ -152,20 +168,67 @@ def assert_each_kind_of_install_runs_a_model(need, hub, index, downloads, name):
         assert subprocess.check_output(["./main", model, "image"]) == b"1\n"
 
 
+def assert_two_faults_are_named_and_nothing_is_published(run, hub, secrets, tmp_path):
+    sdks.program(tmp_path / "broken" / "wine", "raise SystemExit('A planted fault')")
+    faults = {"PATH": f"{tmp_path / 'broken'}{os.pathsep}{os.environ['PATH']}"}
+    code, log = run.start(secrets, faults | {"DAMAGED_ARTIFACT": "unproved-android-x86"})
+    assert (code, releases(hub, "litesmith")) == (1, [])
+    summary = log.partition(f"2 of {len(TARGETS) + len(MOBILE)} targets failed")[2]
+    for named in (
+        "windows-x86_64 did not build",
+        "A planted fault",
+        "android-x86 was built, and failed",
+        "is not the file in the manifest",
+    ):
+        assert named in summary, log[-6000:]
+
+
+def assert_the_mobile_packages_are_whole(cli, downloads):
+    for name, content in downloads.items():
+        files.put(Path("downloads", name), content)
+    outcome = cli("audit", "--json", "downloads")
+    assert (outcome.code, outcome.json()["findings"]) == (0, [])
+
+    def members(name):
+        return " ".join(archive.walk(Path("downloads", name), lambda _: True))
+
+    abis = [name.removeprefix("android-") for name in MOBILE if name.startswith("android")]
+    assert all(f"jni/{abi}/libtensorflowlite_jni.so" in members("acme-fork.aar") for abi in abis)
+    for folder in ("ios-arm64/", "ios-arm64_x86_64-simulator/", "macos-arm64/"):
+        assert folder in members("AcmeFork.xcframework.zip")
+    for folder in ("Android", "iOS", "Linux", "macOS", "Windows"):
+        assert f"Plugins/{folder}/" in members(f"com.acme.fork-{__version__}.tgz")
+    assert any("_swap-" in name for name in downloads)
+
+
 def test_this_repositorys_workflows(cli, need, hub, index, secrets, clone, tmp_path, monkeypatch):
+    need("wine")
     with monkeypatch.context() as patch:
         patch.chdir(clone)
         assert cli("release", "tag").code == 0
-    remote = f"{hub.url}/acme/litesmith.git"
-    run = workflows.Run(need("act"), clone, "release.yml", "v0.1.0", remote, tmp_path / "run")
-    downloads = assert_finishes_after_a_stop(run, hub, "litesmith", secrets)
+        planned = {b["target"]: b for b in cli("plan", "--release", "--json").json()["builds"]}
+    remote, tag = f"{hub.url}/acme/litesmith.git", f"v{__version__}"
+    run = workflows.Run(need("act"), clone, "release.yml", tag, remote, tmp_path / "run")
+    assert_two_faults_are_named_and_nothing_is_published(run, hub, secrets, tmp_path)
+    failed = [planned["windows-x86_64"], planned["android-x86"]]
+    assert_passed(run.rerun_builds("build.yml", failed[:1], failed))
+
+    assert_passed(run.rerun("publish", secrets, "workflow_dispatch"))
+    assert releases(hub, "litesmith") == []  # That was a dry run.
+
+    publish = partial(run.rerun, "publish")
+    downloads = assert_finishes_after_a_stop(publish, run, hub, "litesmith", secrets, planned)
+    assert "- The Metal delegate for macos-arm64" in releases(hub, "litesmith")[0]["body"]
+    assert_the_mobile_packages_are_whole(cli, downloads)
     assert_each_kind_of_install_runs_a_model(need, hub, index, downloads, "fork")
 
     # The release's own bundle is a route to the sources.
     monkeypatch.setenv("LITESMITH_CACHE", str(tmp_path / "cache"))
-    address = f"{hub.url}/acme/litesmith/releases/download/v0.1.0/acme-fork-0.1.0-sources.tar.gz"
+    address = (
+        f"{remote.removesuffix('.git')}/releases/download/{tag}/acme-fork-{tag[1:]}-sources.tar.gz"
+    )
     assert cli("sources", "--sources", address).code == 0
-    assert archive.is_archive(downloads["litesmith-0.1.0.tar.gz"])
+    assert archive.is_archive(downloads[f"litesmith-{__version__}.tar.gz"])
 
 
 def test_the_workflow_that_the_tutorial_gives(need, hub, index, secrets, clone, tmp_path):
@@ -190,7 +253,7 @@ def test_the_workflow_that_the_tutorial_gives(need, hub, index, secrets, clone, 
         else:
             shell(step.line)
     settings = (app / "litesmith.toml").read_text().replace('"wheel"]', '"wheel", "unity"]')
-    settings += RELEASE.format(targets=TARGETS, hub=hub, index=index)
+    settings += release_of(TARGETS, hub, index)
     settings += '[package.unity]\nname = "com.acme.digits"\n'
     (app / "litesmith.toml").write_text(settings)
     for step in steps_in(rest.partition("## Let GitHub")[2]):
@@ -202,7 +265,8 @@ def test_the_workflow_that_the_tutorial_gives(need, hub, index, secrets, clone, 
         address = f"{hub.url}/acme/digits.git"
         return workflows.Run(need("act"), app, "litesmith.yml", tag, address, tmp_path / tag)
 
-    downloads = assert_finishes_after_a_stop(run_for("v0.1.0"), hub, "digits", secrets)
+    run = run_for("v0.1.0")
+    downloads = assert_finishes_after_a_stop(run.start, run, hub, "digits", secrets, TARGETS)
     assert_each_kind_of_install_runs_a_model(need, hub, index, downloads, "digits")
 
     # One build of the next version fails, since only Windows' is over this budget.
@@ -213,5 +277,8 @@ def test_the_workflow_that_the_tutorial_gives(need, hub, index, secrets, clone, 
     (failing.folder).mkdir()
     (failing.folder / "python").symlink_to(tmp_path / "v0.1.0" / "python")
     code, log = failing.start(secrets)
-    assert (code, "[size-budget]" in log) == (1, True)
+    assert code == 1
+    assert re.search(
+        r"1 of 2 targets failed.*windows-x86_64 did not build.*\[size-budget]", log, re.S
+    )
     assert [release["tag_name"] for release in releases(hub, "digits")] == ["v0.1.0"]

@@ -14,6 +14,7 @@ import requests
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
+from litesmith import packages
 from litesmith.cli import main
 from litesmith.core import manifest, targets
 from litesmith.system import resources
@@ -34,7 +35,8 @@ package.apple.name = "AcmeRuntime"
 repository = "acme/runtime"
 targets = ["{host}", "android-x86", "ios-arm64"]
 never-run = ["android-x86", "ios-arm64"]
-packages = ["c", "wheel", "unity", "android", "apple"]
+packages = {formats}
+optional-delegates = ["metal", "coreml"]
 index = true
 github-api-url = "{hub}/api/v1"
 index-upload-url = "{index}"
@@ -70,7 +72,9 @@ def packed(hub, index, need, tmp_path_factory):
     need("javac")
     folder = tmp_path_factory.mktemp("app é")
     shutil.copy(resources.EXAMPLE_MODEL, folder)
-    (folder / "litesmith.toml").write_text(SETTINGS.format(hub=hub.url, index=index.url, host=HOST))
+    formats = [*packages.by_name()]  # So that every format, and any new one, is released.
+    settings = SETTINGS.format(hub=hub.url, index=index.url, host=HOST, formats=formats)
+    (folder / "litesmith.toml").write_text(settings)
     (folder / "CHANGELOG.md").write_text("## 1.2.0\n\nReads digits.\n")
     commit_all(folder)
     remote = hub.url.replace("//", f"//{hub.user}:{hub.token}@") + "/acme/runtime.git"
@@ -120,6 +124,28 @@ def assert_the_registries_serve_it(hub, need, released):
     assert "<version>1.2.0</version>" in requests.get(f"{artifact}/maven-metadata.xml").text
 
 
+def test_a_release_is_checked_before_its_tag(cli, hub, monkeypatch):
+    git(".", "tag", "--delete", "v1.2.0")
+    Path("CHANGELOG.md").write_text("## Unreleased\n\nFaster.\n\n## 1.2.0\n\nReads digits.\n")
+    monkeypatch.delenv("MAVEN_PASSWORD")
+    for step in ("tag", "check", "prepare", "publish"):
+        refused = cli("release", step)
+        assert (refused.code, 'under "Unreleased"' in refused.err) == (1, True)
+    assert cli("release", "publish", "--before-tag").code == 2
+    assert cli("release", "prepare", "--before-tag").code == 0
+    outcome = cli("release", "check", "--before-tag")
+    assert outcome.code == 0, outcome.err
+    for warning in ('under "Unreleased"', "not tagged v1.2.0", "MAVEN_PASSWORD is not set"):
+        assert warning in outcome.err
+    for remark in ("no project acme-runtime yet", "no package com.acme.runtime", "was not asked"):
+        assert remark in outcome.out
+    assert releases(hub) == []
+
+    monkeypatch.setenv("GITHUB_TOKEN", "not-the-token")
+    refused = cli("release", "check", "--before-tag")
+    assert (refused.code, "Could not ask GitHub" in refused.err) == (1, True)
+
+
 def test_a_whole_release(cli, need, hub, index, monkeypatch):
     assert "GitHub and the index" in cli("release", "publish", "--dry-run").out
     assert releases(hub) == []
@@ -137,13 +163,17 @@ def test_a_whole_release(cli, need, hub, index, monkeypatch):
     assert not release["draft"]
     assert release["body"].startswith("Reads digits.")
     assert "ran natively" in release["body"]
+    assert (
+        "not in this release:\n\n- The Metal delegate for ios-arm64\n- The Core" in release["body"]
+    )
 
     got = {a["name"]: requests.get(a["browser_download_url"]).content for a in release["assets"]}
     assert len(got) == len(release["assets"])
     added = {f"acme-c-1.2.0{end}" for end in ("-sources.tar.gz", "-symbols.zip", ".cdx.json")}
-    packages = {path.name for path in Path("dist/packages").iterdir()}
-    assert got.keys() == {*packages, *added, "SHA256SUMS"}
+    packed = {path.name for path in Path("dist/packages").iterdir()}
+    assert got.keys() == {*packed, *added, "SHA256SUMS"}
     others = {"com.acme.runtime-1.2.0.tgz", "acme-android.aar", "AcmeRuntime.xcframework.zip"}
+    assert "acme_runtime_swap-1.2.0-py3-none-any.whl" in got
     assert others | {"acme-android.pom", "Package.swift"} < got.keys()
     sums = dict(line.split()[::-1] for line in got.pop("SHA256SUMS").decode().splitlines())
     assert sums == {name: hashlib.sha256(content).hexdigest() for name, content in got.items()}
@@ -162,6 +192,9 @@ def test_a_whole_release(cli, need, hub, index, monkeypatch):
     edit_settings("[release]", 'package.wheel.module = "other"\n[release]')
     assert cli("package", "wheel").code == 0
     assert "The index already has acme_runtime-1.2.0" in cli("release", "publish").err
+    assert cli("release", "check").code == 1
+    early = cli("release", "check", "--before-tag")
+    assert (early.code, "The index already has" in early.err) == (0, True)
     assert releases(hub)[0]["assets"][0]["id"] == release["assets"][0]["id"]
 
     edit_settings("index = true", "")

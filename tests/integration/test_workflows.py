@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 from litesmith import delegates, packages
 from litesmith.compile import bazel
 from litesmith.core import targets
+from litesmith.system import files
+from tests.support import sdks
 from tests.support.origins import commit_all
 
 ROOT = Path(__file__).parents[2]
@@ -127,7 +129,7 @@ def test_each_job_can_build_what_the_plan_accepts(
                 assert bazel.core_products(item)
             if needs_bazel:
                 assert item.name in bazel.table().slices
-            if item.system == "ios" or (needs_bazel and item.system in ("macos", "windows")):
+            if needs_bazel and item.system in ("ios", "macos", "windows"):
                 assert build["builder"].startswith(item.system.replace("ios", "macos"))
 
 
@@ -158,8 +160,9 @@ def test_cibuildwheel_runs_only_for_a_release_with_wheels(package, archs):
     scripts = sysconfig.get_path("scripts")
     env = {"GITHUB_OUTPUT": "outputs", "PATH": os.pathsep.join([scripts, os.environ["PATH"]])}
     run(Path(scripts, "nox"), "--no-venv", "--no-install", "-s", "ci-matrix", env=os.environ | env)
-    (build,) = json.loads(Path("outputs").read_text().removeprefix("builds="))
-    assert build["cibw_archs"] == archs
+    outputs = dict(line.split("=", 1) for line in Path("outputs").read_text().splitlines())
+    (build,) = json.loads(outputs["builds"])
+    assert (build["cibw_archs"], outputs["optional"]) == (archs, "[]")
 
 
 def test_our_release_has_every_delegate_that_the_unity_package_had(cli):
@@ -167,6 +170,25 @@ def test_our_release_has_every_delegate_that_the_unity_package_had(cli):
     has = {build["target"]: {*build["delegates"]} for build in plan["builds"]}
     assert has["linux-x86_64"] == has["windows-x86_64"] == {"gpu"}
     assert has["android-arm64-v8a"] == {"gpu", "nnapi", "armnn"}
-    assert (has["macos-arm64"], has["ios-arm64"]) == ({"metal"}, {"metal", "coreml"})
+    assert (has["macos-arm64"], has["ios-arm64"]) == (set(), set())  # Bazel cannot block it.
+    optional = {(build["target"], *build["delegates"]) for build in plan["optional"]}
+    assert {("macos-arm64", "metal"), ("ios-arm64", "metal"), ("ios-arm64", "coreml")} < optional
     plain = cli("plan", "--json", "--config", ROOT / "litesmith.toml").json()
     assert plain["builds"][0]["delegates"] == []
+
+
+@pytest.mark.parametrize(("abi", "bits"), [("arm64-v8a", "64"), ("armeabi-v7a", "")])
+def test_an_arm_target_gets_its_c_library_from_a_system_image(need, tmp_path, abi, bits):
+    names = [f"bin/linker{bits}", *(f"lib{bits}/lib{n}.so" for n in ("c", "c++", "dl", "log", "m"))]
+    for name in names:
+        files.put(Path("root", name), name.encode())
+    image = Path(f"sdk/system-images/android-24/default/{abi}/system.img")
+    image.parent.mkdir(parents=True)
+    run(need("mke2fs"), "-t", "ext4", "-d", "root", image, "2M")
+    for program in ("sdk/cmdline-tools/latest/bin/sdkmanager", "bin/sudo"):
+        sdks.program(Path(program), "")
+    env = {"ANDROID_HOME": "sdk", "RUNNER_TEMP": "temp", "GITHUB_ENV": "env"}
+    env["PATH"] = os.pathsep.join([str(tmp_path / "bin"), os.environ["PATH"]])
+    run(ROOT / ".ci/start-device", f"android-{abi}", env=env)
+    assert Path("env").read_text() == "LITESMITH_ANDROID_SYSTEMS=temp/system\n"
+    assert [Path("temp/system", name).read_text() for name in names] == names

@@ -91,6 +91,7 @@ class FakeGitHub:
         self.tagged = COMMIT
         self.digests = True
         self.renamed = False
+        self.may_write = True
         self._ids = itertools.count(1)
 
     def add_release(self, tag_name, draft=False, prerelease=False, body="", **_):
@@ -130,6 +131,8 @@ class FakeGitHub:
         parts = parts._replace(path=parts.path.replace("/repositories/1", f"/repos/{REPOSITORY}"))
         if int(query.get("page", 1)) * int(query.get("per_page", 30)) > 1000:
             return 422, {}, {"message": "Only the first 1000 results are available."}
+        if method != "GET" and not self.may_write:
+            return 403, {}, {"message": "Resource not accessible by integration"}
         route, action, number = self._route(method, parts.path)
         if headers.get("Content-Type") == "application/json":
             body = json.loads(body)
@@ -154,6 +157,7 @@ class FakeGitHub:
         route, action = {
             ("GET", ""): ("", self._list),
             ("POST", ""): ("", self._create),
+            ("POST", "/generate-notes"): ("/generate-notes", self._generate_notes),
             ("PATCH", "/N"): ("/{release_id}", self._update),
             ("GET", "/N/assets"): ("/{release_id}/assets", self._list_assets),
             ("POST", "/N/assets"): ("/{release_id}/assets", self._upload),
@@ -181,6 +185,9 @@ class FakeGitHub:
         ):
             return 422, _TAKEN
         return 201, self._release(self.add_release(**body))
+
+    def _generate_notes(self, _, query, body):
+        return 200, {"name": body["tag_name"], "body": ""}
 
     def _update(self, number, query, body):
         release = self.releases[number]

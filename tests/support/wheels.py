@@ -20,6 +20,13 @@ PLATFORMS = {
     "macos-x86_64": ["macosx_11_0_x86_64"],
     "macos-arm64": ["macosx_11_0_arm64"],
     "macos-universal2": ["macosx_11_0_x86_64", "macosx_11_0_arm64"],
+    "android-arm64-v8a": ["android_21_arm64_v8a", "android_24_arm64_v8a"],
+    "android-armeabi-v7a": ["android_21_armeabi_v7a"],
+    "android-x86": ["android_21_x86"],
+    "android-x86_64": ["android_21_x86_64"],
+    "ios-arm64": ["ios_13_0_arm64_iphoneos", "ios_17_0_arm64_iphoneos"],
+    "ios-simulator-arm64": ["ios_14_0_arm64_iphonesimulator"],
+    "ios-simulator-x86_64": ["ios_13_0_x86_64_iphonesimulator"],
 }
 
 

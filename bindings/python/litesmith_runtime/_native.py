@@ -122,10 +122,12 @@ _PROTOTYPES: dict[str, tuple[type | None, tuple[type, ...] | None]] = {
 def path_of(stem: str) -> str | None:
     """Finds one of this wheel's libraries, whose file names start with the package's."""
     suffix = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
+    # An iOS app has moved each library into a framework. ctypes follows the file that is left.
+    endings = (f"_{stem}.{suffix}", f"_{stem}.fwork")
     # Not pathlib, whose import would take longer than everything else here.
     folder = os.path.join(os.path.dirname(os.path.abspath(__file__)), "lib")
     for name in os.listdir(folder):
-        if name.startswith("lib") and name.endswith(f"_{stem}.{suffix}"):
+        if name.startswith("lib") and name.endswith(endings):
             return os.path.join(folder, name)
     return None
 

@@ -9,7 +9,7 @@ from litesmith.cli import flags, request
 from litesmith.core import ci
 from litesmith.core.plan import Build
 from litesmith.core.settings import Settings
-from litesmith.stages import plan, sources
+from litesmith.stages import optional, plan, sources
 from litesmith.system import console, documents
 
 
@@ -35,6 +35,10 @@ def run(options: Namespace) -> None:
             "packages": settings.release.packages,
             "builds": [_as_json(item, made.settings) for item in made.builds],
         }
+        if options.for_release:
+            described["optional"] = [
+                _as_json(item, made.settings) for item in optional.builds(settings)
+            ]
         console.data(documents.to_json(described))
         return
     rows = [

@@ -22,6 +22,7 @@ from litesmith.core.manifest import Source
 from litesmith.core.plan import BazelProduct
 from litesmith.core.targets import Slice, Target
 from litesmith.platforms.drivers.protocol import Driver
+from litesmith.sources import patches
 from litesmith.system import archive, console, documents, files, process, resources
 from litesmith.system.cache import Cache
 from litesmith.system.documents import Record
@@ -169,13 +170,21 @@ class Workspace:
 
 
 @contextmanager
-def workspace(program: str, checkout: Path, cache: Cache) -> Iterator[Workspace]:
-    """Yields an up-to-date copy of a checkout to build in, and stops Bazel afterwards.
+def workspace(
+    program: str, checkout: Path, cache: Cache, *, is_pinned: bool = False
+) -> Iterator[Workspace]:
+    """Yields an up-to-date, patched copy of a checkout to build in, and stops Bazel afterwards.
 
     The caller holds the cache's lock.
     """
     root, log = cache.area("bazel") / "workspace", cache.area("logs") / "bazel.log"
     _mirror(checkout, root)
+    for patch in patches.for_source("tensorflow-bazel"):
+        try:
+            patches.apply(patch, root)
+        except BuildError:
+            if is_pinned:  # A newer checkout of the user's may have upstream's own fix.
+                raise
     for name in table().configured:
         if (root / name).is_file():
             shutil.copy2(root / name, (root / name).with_suffix(""))

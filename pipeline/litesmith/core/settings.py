@@ -69,6 +69,7 @@ class ReleaseSettings(Section, frozen=True):
     repository: Annotated[str, msgspec.Meta(pattern=r"(?a)^([\w.-]+/[\w.-]+)?\Z")] = ""
     targets: tuple[str, ...] = ()
     delegates: tuple[str, ...] = ()
+    optional_delegates: tuple[str, ...] = ()
     no_runner: tuple[str, ...] = ()
     packages: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("c",)
     also: tuple[Annotated[str, msgspec.Meta(pattern=r"(?a)^\w[\w.{}-]*\Z")], ...] = ()
@@ -132,6 +133,14 @@ class Settings(Section, frozen=True):
     def release_targets(self) -> tuple[str, ...]:
         """The targets of a release, which by default are those of a build."""
         return self.release.targets or self.targets
+
+    def repository_url(self) -> str:
+        """The web address of the release's repository, if it has one."""
+        if not self.release.repository_name():
+            return ""
+        hosts = (section.release_host() for section in self.sections)
+        host = next(filter(None, hosts), os.environ.get("GITHUB_SERVER_URL", "https://github.com"))
+        return f"{host}/{self.release.repository_name()}"
 
     def for_release(self) -> "Settings":
         """These settings, with the targets and the delegates of a release."""

@@ -134,6 +134,9 @@ class Ci(Record, frozen=True):
     builder: str = "ubuntu-24.04"
     builder_packages: str = ""
     runner_packages: str = ""
+    needs_device: bool = False
+    """Whether the runner must first get an emulator, a simulator or a system image."""
+    cibw_platform: str = "auto"
     cibw_archs: str = ""
     cibw_skip: str = ""
 

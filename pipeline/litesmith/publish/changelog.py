@@ -24,6 +24,8 @@ _VERSION = re.compile(
     r"(?<![\w.])v?(\d+(?:\.\d+)*"
     r"(?:[ (]+(?:alpha|beta|rc|dev|pre|preview)[ .-]?\d*\b|[\w.+-]*\w)?)"
 )
+_UNRELEASED = re.compile(r"\W*unreleased\b")
+_NOT_A_NOTE = re.compile(r"(?ms)<!--.*?-->|^ *\[[^\]\n]+\]: [^\n]*")
 _PLAIN_LABELS = ("", "version", "release")
 # As in "Upgrading from 1.2.0", which is about a release and does not start one.
 _PREPOSITIONS = ("after", "before", "from", "of", "on", "since", "to", "with")
@@ -35,6 +37,7 @@ class _Heading:
     level: int
     first_line: int
     end_line: int
+    title: str
     label: str
     """The words before its version, such as the name of a product."""
     version: Version | None
@@ -46,11 +49,29 @@ def section(version: str) -> str:
     lines = re.split(r"\r\n|\r|\n", text)
     headings = _headings(text)
     if start := _heading_for(Version(version), headings):
+        _check_nothing_is_unreleased(version, headings, lines)
         later = headings[headings.index(start) + 1 :]
         body = "\n".join(lines[start.end_line : _section_end(start, later, lines)]).strip()
         if re.sub(r"(?s)<!--.*?-->", "", body).strip():
             return body
     raise BuildError(f"{PATH} has nothing for {version}.", f"Add a section `## {version}`.")
+
+
+def _check_nothing_is_unreleased(version: str, headings: list[_Heading], lines: list[str]) -> None:
+    """Refuses changes that are in this commit, and that the version's notes would leave out."""
+    in_headings = {number for h in headings for number in range(h.first_line, h.end_line)}
+    for position, start in enumerate(headings):
+        if start.version or not _UNRELEASED.match(start.title):
+            continue
+        later = headings[position + 1 :]
+        ends = (h.first_line for h in later if h.version or h.level <= start.level)
+        numbers = range(start.end_line, next(ends, len(lines)))
+        body = "\n".join(lines[number] for number in numbers if number not in in_headings)
+        if re.search(r"\w", _NOT_A_NOTE.sub("", body)):
+            raise BuildError(
+                f'{PATH} has changes under "Unreleased", which the notes of {version} would omit.',
+                "Raise the version, and move them to its section.",
+            )
 
 
 def _headings(text: str) -> list[_Heading]:
@@ -59,9 +80,9 @@ def _headings(text: str) -> list[_Heading]:
     for opening, content in pairwise(tokens):
         if opening.type == "heading_open" and opening.level == 0 and opening.map:
             parts = (c.content for c in content.children or () if c.type in ("text", "code_inline"))
-            label, version = _parse_title("".join(parts).lower())
+            title = "".join(parts).lower()
             first, end = opening.map
-            headings.append(_Heading(int(opening.tag[1:]), first, end, label, version))
+            headings.append(_Heading(int(opening.tag[1:]), first, end, title, *_parse_title(title)))
     return headings
 
 

@@ -19,8 +19,13 @@ def checksums(assets: Iterable[Asset]) -> str:
     return "".join(f"{asset.sha256}  {asset.name}\n" for asset in assets)
 
 
-def text(changes: str, assets: Iterable[Asset], builds: Sequence[Manifest]) -> str:
-    """The changelog's section, a table of the files with their evidence, and any caveats."""
+def text(
+    changes: str, assets: Iterable[Asset], builds: Sequence[Manifest], absent: Sequence[str] = ()
+) -> str:
+    """The changelog's section, a table of the files with their evidence, and any caveats.
+
+    `absent` names the optional parts that the release lacks.
+    """
     rows = (
         f"| `{asset.name}` | {console.size(asset.path.stat().st_size)} | "
         f"{_EVIDENCE[asset.evidence]} |"
@@ -28,6 +33,9 @@ def text(changes: str, assets: Iterable[Asset], builds: Sequence[Manifest]) -> s
     )
     table = "\n".join(["| File | Size | Its library |", "|---|---|---|", *rows])
     caveats = [*_conformance(builds), *_accepted_differences(builds), *_unpinned_sources(builds)]
+    if absent:
+        caveats.append("These did not build, and are not in this release:")
+        caveats.append("\n".join(f"- {part}" for part in absent))
     return "\n\n".join([changes, table, *caveats]) + "\n"
 
 

@@ -20,6 +20,14 @@ class Client(Protocol):
         It may clear away what a failed upload has left.
         """
 
+    def survey(self) -> list[str]:
+        """Asks what can be known before a release, and changes nothing.
+
+        Returns what a maintainer should know, as sentences. Raises if uploading would fail.
+        """
+        self.missing()
+        return []
+
     def upload(self) -> None:
         """Uploads whatever is missing."""
 
@@ -41,6 +49,10 @@ class Channel(Protocol):
     def connect(self, settings: Settings, release: Release) -> Client:
         """Makes the client for a release, which has only the files that this channel takes."""
 
+    def can_be_asked(self, settings: Settings) -> bool:
+        """Whether it answers questions with the credentials that are set."""
+        return not self.missing_credentials(settings)
+
     def missing_credentials(self, settings: Settings) -> Sequence[str]:
         """What is not set that uploading will need, as sentences."""
         return ()
@@ -58,6 +70,11 @@ def check_address(address: str | None) -> None:
     private = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in _LOOPBACK)
     if not private or "@" in parts.netloc:
         raise ValueError("An address must be https, or http on this machine, with no password")
+
+
+def has_workflow_identity() -> bool:
+    """Whether this is a job with `id-token: write`, which may do trusted publishing."""
+    return bool(os.environ.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN"))
 
 
 def missing_variables(*variables: str) -> list[str]:

@@ -7,8 +7,13 @@ from pathlib import Path
 from packaging.version import Version
 
 from litesmith.core.manifest import Evidence
+from litesmith.system.errors import BuildError
 
 _SECRET_VARIABLES = ("_TOKEN", "_PASSWORD")
+
+
+class VersionTakenError(BuildError):
+    """A channel already has this version, with other bytes."""
 
 
 @dataclass(frozen=True)

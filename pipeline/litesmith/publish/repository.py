@@ -8,9 +8,13 @@ from litesmith.system import process
 from litesmith.system.errors import BuildError, InputError
 
 
+def head_commit() -> str:
+    return _git("rev-parse", "HEAD")
+
+
 def tagged_commit(version: str) -> str:
     """The commit that is checked out, which must be the one that the version's tag names."""
-    head, tag = _git("rev-parse", "HEAD"), tag_of(version)
+    head, tag = head_commit(), tag_of(version)
     if _commit_of(tag) != head:
         raise BuildError(
             f"The version is {version}, but this commit is not tagged {tag}.",
@@ -24,7 +28,7 @@ def tag(version: str, remote: str, *, dry_run: bool) -> None:
     notes, name = changelog.section(version), tag_of(version)
     if dirty := _git("status", "--porcelain"):
         raise BuildError(f"There are uncommitted changes:\n{dirty}", "Commit or stash them.")
-    head = _git("rev-parse", "HEAD")
+    head = head_commit()
     pushed = _pushed_commit(name, remote)
     if any(commit not in (head, None) for commit in (_commit_of(name), pushed)):
         raise BuildError(f"{name} already names another commit.", "Raise the version.")

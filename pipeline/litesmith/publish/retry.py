@@ -60,7 +60,7 @@ def with_retries(what: str, step: Callable[[], T]) -> T:
         try:
             return step()
         except BuildError as error:
-            raise BuildError(f"Could not {what}. {error.cause}", error.remedy) from None
+            raise type(error)(f"Could not {what}. {error.cause}", error.remedy) from None
         except (TransientError, requests.RequestException) as error:
             cause, pause = redact_secrets(str(error)), next(pauses, None)
             wait = max(pause or 0, getattr(error, "wait", 0))

@@ -93,7 +93,13 @@ class Builder:
         driver = _driver_for_bazel(target, self.tools, self.plan.settings, self.sources.cache)
         # An op file does not say which of TensorFlow's kernels an op needs, so then all are built.
         models = [] if self.plan.settings.ops else [bytes(model.data) for model in self.plan.models]
-        with bazel.workspace(bazel.find(target), checkout, self.sources.cache) as workspace:
+        program, is_pinned = (
+            bazel.find(target),
+            "tensorflow" not in self.sources.overrides.checkouts,
+        )
+        with bazel.workspace(
+            program, checkout, self.sources.cache, is_pinned=is_pinned
+        ) as workspace:
 
             def libraries(products: Sequence[BazelProduct]) -> dict[str, Library]:
                 made = (workspace.build(product, target, driver, models) for product in products)

@@ -1,6 +1,7 @@
 """Checks a release, and publishes it. It never builds."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +12,10 @@ from litesmith.core.manifest import Builds, Manifest
 from litesmith.core.settings import Settings
 from litesmith.publish import changelog, notes, repository, sbom, upload
 from litesmith.publish.protocol import Channel
-from litesmith.publish.release import Asset, Release
-from litesmith.stages import inspection, package, plan, prove, sources
-from litesmith.system import archive, files
+from litesmith.publish.release import Asset, Release, VersionTakenError
+from litesmith.publish.retry import with_retries
+from litesmith.stages import inspection, optional, package, plan, prove, sources
+from litesmith.system import archive, console, files
 from litesmith.system.errors import BuildError
 
 _GENERATED_FOLDER = "release"
@@ -40,11 +42,17 @@ class Checked:
     """Each symbol file, by its name in the release's archive of them."""
 
 
-def check(settings: Settings, *, credentials: bool = True) -> Checked:
-    """Checks all that can be known before uploading, and reports every file's faults at once."""
+def check(settings: Settings, *, credentials: bool = True, before_tag: bool = False) -> Checked:
+    """Checks all that can be known before uploading, and reports every file's faults at once.
+
+    With `before_tag`, what only a tagged release needs gives a warning.
+    """
     settings.python_version()  # Refuses a version that cannot be published.
-    changes = changelog.section(settings.version)
-    commit = repository.tagged_commit(settings.version)
+    changes = ""
+    with _only_warning(before_tag):
+        changes = changelog.section(settings.version)
+    with _only_warning(before_tag):
+        repository.tagged_commit(settings.version)
     builds = package.of_release(settings)
     planned = {
         item.name: item.builds
@@ -62,8 +70,12 @@ def check(settings: Settings, *, credentials: bool = True) -> Checked:
         if (folder / name).is_file()
     )
     faults: list[str] = []
-    if credentials:
-        faults += _credential_faults(settings, [*names, *_generated(settings)])
+    unset = list(_credential_faults(settings, [*names, *_generated(settings)]))
+    if credentials and before_tag:
+        for sentence in unset:
+            console.status(f"warning: {sentence}")
+    elif credentials:
+        faults += unset
     faults += _build_faults(settings, builds)
     if builds and not any(planned.values()):
         formats = ", ".join(settings.release.packages)
@@ -80,7 +92,28 @@ def check(settings: Settings, *, credentials: bool = True) -> Checked:
     faults += package.audit_errors([asset.path for asset in assets], settings)
     if faults:
         raise BuildError("\n".join(["This cannot be released:", *faults]))
-    return Checked(commit, changes, assets, tuple(builds.values()), symbols)
+    return Checked(repository.head_commit(), changes, assets, tuple(builds.values()), symbols)
+
+
+def survey(settings: Settings, checked: Checked, *, before_tag: bool = False) -> Iterator[str]:
+    """Asks each channel what it can say beforehand, and yields that. Raises for all faults at once.
+
+    With `before_tag`, a version that is taken gives a warning, since it has yet to be raised.
+    """
+    release, faults = Release(settings.version, checked.commit, "", checked.packages), []
+    for channel, own in _by_channel(settings, release):
+        if not channel.can_be_asked(settings):
+            yield f"Without credentials, {channel.title} was not asked."
+            continue
+        try:
+            yield from with_retries(f"ask {channel.title}", channel.connect(settings, own).survey)
+        except BuildError as error:
+            if before_tag and isinstance(error, VersionTakenError):
+                console.status(f"warning: {error.cause}")
+            else:
+                faults.append(f"{error.cause} {error.remedy}")
+    if faults:
+        raise BuildError("\n".join(["This cannot be released:", *faults]))
 
 
 def generated_names(settings: Settings, checked: Checked) -> list[str]:
@@ -98,13 +131,8 @@ def channels_for(file_name: str, settings: Settings) -> list[Channel]:
 
 def run(settings: Settings, checked: Checked) -> None:
     """Publishes a checked release on each channel that takes any of its files."""
-    release = prepare(settings, checked)
-    clients = {}
-    for channel in publish.REGISTRY:
-        assets = tuple(asset for asset in release.assets if channel.takes(asset.name, settings))
-        if assets:
-            clients[channel.title] = channel.connect(settings, replace(release, assets=assets))
-    upload.publish(clients)
+    parts = _by_channel(settings, prepare(settings, checked))
+    upload.publish({channel.title: channel.connect(settings, own) for channel, own in parts})
 
 
 def prepare(settings: Settings, checked: Checked) -> Release:
@@ -115,7 +143,7 @@ def prepare(settings: Settings, checked: Checked) -> Release:
     name = settings.section(packages.RELEASE_NAME).name
     files.write(bill, sbom.text(name, settings.version, checked.packages, checked.builds))
     written = [bundle]
-    if checked.symbols:  # Bazel's builds have none, and nor have those of Litesmith 0.1.0.
+    if checked.symbols:  # Bazel's builds have none.
         members = {name: path.read_bytes() for name, path in checked.symbols.items()}
         archive.write_zip(symbols, members)
         written.append(symbols)
@@ -123,8 +151,27 @@ def prepare(settings: Settings, checked: Checked) -> Release:
     assets = [*checked.packages, *(Asset(path, files.sha256(path)) for path in written)]
     files.write(sums, notes.checksums(assets))
     assets.append(Asset(sums, files.sha256(sums)))
-    text = notes.text(checked.changes, assets, checked.builds)
+    absent = optional.absent(settings, checked.builds)
+    text = notes.text(checked.changes, assets, checked.builds, absent)
     return Release(settings.version, checked.commit, text, tuple(assets))
+
+
+def _by_channel(settings: Settings, release: Release) -> Iterator[tuple[Channel, Release]]:
+    """Each channel that takes any of a release's files, and the release with only those."""
+    for channel in publish.REGISTRY:
+        assets = tuple(asset for asset in release.assets if channel.takes(asset.name, settings))
+        if assets:
+            yield channel, replace(release, assets=assets)
+
+
+@contextmanager
+def _only_warning(is_allowed: bool) -> Iterator[None]:
+    try:
+        yield
+    except BuildError as error:
+        if not is_allowed:
+            raise
+        console.status(f"warning: {error.cause} {error.remedy}")
 
 
 def _generated(settings: Settings) -> _Generated:
@@ -169,7 +216,7 @@ def _folder_faults(folder: Path, names: set[str]) -> Iterator[str]:
 def _asset_faults(settings: Settings, asset: Asset, builds: Builds | None) -> Iterator[str]:
     for channel in channels_for(asset.name, settings):
         yield from channel.refusals(asset)
-    if builds is None or not archive.is_archive_file(asset.path):
+    if not builds or not archive.is_archive_file(asset.path):
         return
     # The audit holds a package to its own manifests. This holds those to the builds'.
     packed = {inside.target: inside for inside in inspection.manifests_in(asset.path)}

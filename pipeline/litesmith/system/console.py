@@ -85,6 +85,13 @@ def error(cause: str, remedy: str = "") -> None:
         _to_stderr(_printable(f"error: {text}", sys.stderr.encoding))
 
 
+def last_error(log: str) -> str:
+    """The last error in the log of a workflow's step, or else the log's last lines."""
+    if reported := re.findall(r"(?m)^::error::(.*)", log):
+        return str(reported[-1]).replace("%0A", "\n").replace("%25", "%")
+    return "\n".join(log.strip().splitlines()[-10:])
+
+
 def command(words: Iterable[object]) -> None:
     """Shows a program that is about to run, if the command is verbose."""
     if _running[-1].verbosity == "verbose":

@@ -4,6 +4,7 @@ import importlib.resources
 import json
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -16,7 +17,7 @@ import pytest
 
 from litesmith.core import targets
 from litesmith.system import resources
-from tests.support import builds, wheels
+from tests.support import binaries, builds, ios, mobile, wheels
 
 SETTINGS = tomllib.loads((resources.BINDINGS / "python" / "pyproject.toml").read_text())
 CIBUILDWHEEL = SETTINGS["tool"]["cibuildwheel"]
@@ -105,9 +106,51 @@ def test_cibuildwheel_covers_every_target(project, system, machines):
     assert {*listed.stdout.split()} == expected
 
 
+@pytest.mark.parametrize("system", ["android", "ios"])
+def test_cibuildwheel_builds_what_the_mobile_jobs_ask_for(project, system):
+    listed = wheels.module(
+        "cibuildwheel", "--print-build-identifiers", "--platform", system, project
+    )
+    jobs = (target.ci for target in targets.known().values())
+    asked = {f"cp314-{system}_{job.cibw_archs}" for job in jobs if job.cibw_platform == system}
+    assert {*listed.stdout.split()} == asked != set()
+
+
+@pytest.mark.parametrize("system", ["android", "ios"])
+def test_the_test_command_in_an_app(project, wheel, system):
+    """An iOS app's build moves each `*.so` away, and leaves a `.fwork` file that ctypes follows."""
+    for name in CIBUILDWHEEL[system]["test-sources"]:
+        shutil.move(project / name, Path(name))
+    zipfile.ZipFile(wheel).extractall()
+    if system == "ios":
+        (library,) = Path("litesmith_runtime/lib").iterdir()
+        library.rename(library.with_suffix(".fwork"))
+    command = [sys.executable, *shlex.split(CIBUILDWHEEL[system]["test-command"])[1:]]
+    assert subprocess.check_output(command, text=True) == "Ran 1 models, and 1 were compared.\n"
+
+
+@pytest.mark.parametrize("name", [n for n, t in targets.known().items() if t.os.is_mobile])
+def test_a_mobile_wheel_has_the_tag_that_pip_looks_for(cli, example, name):
+    code = f"{binaries.C_API}void TfLiteSmithCreate(void) {{}}"
+    if name.startswith("ios"):
+        ios.build(example, "dist", name, code)
+    else:
+        mobile.android(example, "dist", name.removeprefix("android-"), code)
+    assert cli("package", "wheel").code == 0
+    (built,) = Path("dist/packages").iterdir()
+    assert built.name.endswith(f"-py3-none-{wheels.PLATFORMS[name][0]}.whl")
+    assert wheels.pip_selects(built, wheels.PLATFORMS[name][-1], "3.14")
+    suffixes = {Path(n).suffix for n in zipfile.ZipFile(built).namelist() if "/lib/" in n}
+    assert suffixes == ({".so", ".xcprivacy"} if name == "ios-arm64" else {".so"})
+
+
 @pytest.mark.parametrize(
     ("platform", "libc", "bits", "target"),
     [
+        ("android-24-arm64_v8a", "", 64, "android-arm64-v8a"),
+        ("android-24-x86_64", "", 64, "android-x86_64"),
+        ("ios-13.0-arm64-iphoneos", "", 64, "ios-arm64"),
+        ("ios-17.0-x86_64-iphonesimulator", "", 64, "ios-simulator-x86_64"),
         ("linux-x86_64", "", 64, "musllinux-x86_64"),
         ("linux-aarch64", "glibc", 64, "linux-aarch64"),
         ("linux-aarch64", "glibc", 32, "linux-armv7"),

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from litesmith.binaries import macho
+from tests.support import ios
 from tests.support.archives import zipped
 from tests.support.binaries import (
     ANDROID,
@@ -57,6 +58,33 @@ def wheel(tags, content, requires="numpy"):
 )
 def test_a_wheels_tag_must_be_true(audit, platform, source, expected):
     assert audit(wheel(f"py3-none-{platform}", library(*source))) == expected
+
+
+@pytest.mark.parametrize(
+    ("platform", "expected"),
+    [
+        ("android_24_arm64_v8a", {}),
+        ("android_21_arm64_v8a", {"minimum-os": "error"}),
+        ("android_24_x86_64", {"wrong-architecture": "error"}),
+    ],
+)
+def test_an_android_wheels_tag_must_be_true(audit, platform, expected):
+    image = library(ANDROID, PLAIN + ANDROID_NOTE % 24, ALIGNED)
+    assert audit(wheel(f"py3-none-{platform}", image)) == expected
+
+
+@pytest.mark.parametrize(
+    ("platform", "name", "expected"),
+    [
+        ("ios_13_0_arm64_iphoneos", "lib.so", {}),
+        ("ios_12_0_arm64_iphoneos", "lib.so", {"minimum-os": "error"}),
+        ("ios_14_0_arm64_iphonesimulator", "lib.so", {"wrong-architecture": "error"}),
+        ("ios_13_0_arm64_iphoneos", "lib.dylib", {"unsigned-library": "warning"}),
+    ],
+)
+def test_an_ios_wheels_tag_must_be_true(audit, platform, name, expected):
+    members = {f"p/{name}": ios.dylib("ios-arm64", PLAIN)}
+    assert audit({f"p-1-py3-none-{platform}.whl": zipped(members)}) == expected
 
 
 def test_a_wheel_for_newer_cpus_is_named(audit):

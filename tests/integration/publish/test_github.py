@@ -222,3 +222,14 @@ def test_no_more_is_listed_than_github_allows(hub, description, monkeypatch):
     monkeypatch.setattr(description, "check_reply", lambda *_: None)  # It would take a minute.
     publish(hub)
     assert hub.files("v1.2.0") == FILES
+
+
+def test_the_survey_tries_the_token_and_changes_nothing(hub):
+    hub.tagged = None
+    client = GitHubClient(hub.url, REPOSITORY, TOKEN, Release("1.2.0", COMMIT, "", ()))
+    assert (client.survey(), hub.releases) == ([], {})
+    hub.add_release("v1.2.0")
+    assert "v1.2.0 is already published" in client.survey()[0]
+    hub.may_write = False
+    with pytest.raises(BuildError, match="may not make releases"):
+        client.survey()

@@ -41,6 +41,10 @@ def setup_python(inputs):
 def upload_artifact(inputs):
     """A name is taken once. Hidden files are left out, and file modes are lost."""
     path, stored = Path(inputs["path"]), ARTIFACTS / inputs["name"]
+    if not path.exists():
+        return  # The real one warns.
+    if inputs["overwrite"] == "true":
+        shutil.rmtree(stored, ignore_errors=True)
     if stored.exists():
         sys.exit(f"An artifact named {inputs['name']} already exists on the workflow run.")
     root = path if path.is_dir() else path.parent
@@ -61,6 +65,8 @@ def download_artifact(inputs):
         if len(names) > 1 and inputs["merge-multiple"] != "true":
             folder /= name
         shutil.copytree(ARTIFACTS / name, folder, dirs_exist_ok=True)
+        if name == os.environ.get("DAMAGED_ARTIFACT"):  # A fault that a test plants.
+            next(folder.glob("*/lib/*")).write_bytes(b"damaged")
 
 
 def cache(inputs):

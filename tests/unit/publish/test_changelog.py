@@ -103,3 +103,25 @@ def test_standard_version_puts_a_patch_release_at_the_level_of_its_parts():
 def test_no_section_or_several_is_an_error(text, message):
     with pytest.raises(BuildError, match=message):
         section(text)
+
+
+@pytest.mark.parametrize(
+    "unreleased",
+    ["## Unreleased\n\n- Faster.", "## [Unreleased]\n### Fixed\n- A crash.", "# UNRELEASED\nNew."],
+)
+def test_changes_that_the_notes_would_omit_are_refused(unreleased):
+    with pytest.raises(BuildError, match='under "Unreleased", which the notes'):
+        section(f"{unreleased}\n\n## 1.2.0\n\nOld.")
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "",
+        "### Added\n\n### Fixed\n\n-",
+        "<!-- Add notes\nhere. -->",
+        "[Unreleased]: https://a.test",
+    ],
+)
+def test_an_empty_unreleased_section_is_no_obstacle(template):
+    assert section(f"## [Unreleased]\n\n{template}\n\n## 1.2.0\n\nOld.") == "Old."

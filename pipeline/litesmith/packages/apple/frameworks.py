@@ -150,7 +150,7 @@ def framework(name: str, builds: Builds) -> Framework:
         f"{content}Modules/module.modulemap": _module_map(name, static=static),
         **{f"{content}Headers/{n}": text for n, text in _headers(name, folder, first).items()},
         f"{resources}Info.plist": _info(name, builds.values(), static=static),
-        f"{resources}PrivacyInfo.xcprivacy": _privacy(name, binary),
+        f"{resources}PrivacyInfo.xcprivacy": privacy_manifest(name, binary),
     }
     links = {"Versions/Current": "A"}
     links |= {n: f"Versions/Current/{n}" for n in (name, "Headers", "Modules", "Resources")}
@@ -210,7 +210,7 @@ def minimum_os(builds: Iterable[Manifest]) -> str:
     return min(stated, key=lambda text: [*map(int, re.findall(r"\d+", text))])
 
 
-def _privacy(name: str, binary: bytes) -> bytes:
+def privacy_manifest(name: str, binary: bytes) -> bytes:
     """The privacy manifest, which gives a reason for each sensitive API that a binary uses."""
     reasons = POLICY.reason_codes
     is_archive = facts.is_static_library(binary)

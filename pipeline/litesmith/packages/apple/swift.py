@@ -1,7 +1,6 @@
 """The names of the XCFrameworks' zips, and the `Package.swift` that points to them."""
 
 import json
-import os
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -35,10 +34,8 @@ def zip_name(framework: str, settings: Settings) -> str:
 def package_swift(settings: Settings, builds: Builds, checksums: Mapping[str, str]) -> str:
     """The text of `Package.swift`. `checksums` has the SHA-256 of each framework's zip."""
     base = settings.section(AppleSettings).url.rstrip("/")
-    if not base and (repository := settings.release.repository_name()):
-        hosts = (section.release_host() for section in settings.sections)
-        host = next(filter(None, hosts), os.environ.get("GITHUB_SERVER_URL", "https://github.com"))
-        base = f"{host}/{repository}/releases/download/v{settings.version}"
+    if not base and settings.repository_url():
+        base = f"{settings.repository_url()}/releases/download/v{settings.version}"
     platforms: dict[str, str] = {}
     for _, own in sorted(by_platform(builds).items()):  # A device comes before its simulator.
         system, minimum = minimum_os(own.values()).split()

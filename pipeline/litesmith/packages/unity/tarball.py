@@ -72,7 +72,7 @@ def _description(settings: Settings, builds: Builds) -> bytes:
     is_tailored = any(built.ops.tailored for built in builds.values())
     scope = "for its maker's models" if is_tailored else "with every op"
     sample = {"displayName": "Run a model", "path": "Samples~/RunModel"}
-    fields = {
+    fields: dict[str, object] = {
         "name": settings.section(UnitySettings).name,
         "version": _semantic_version(settings),
         "displayName": "TensorFlow Lite",
@@ -81,6 +81,8 @@ def _description(settings: Settings, builds: Builds) -> bytes:
         "license": f"SEE LICENSE IN {manifest.NOTICES}",
         "samples": [sample],
     }
+    if settings.repository_url():  # npm's trusted publishing compares it with the workflow's.
+        fields["repository"] = {"type": "git", "url": f"git+{settings.repository_url()}.git"}
     return documents.to_json(fields).encode()
 
 

@@ -1,4 +1,4 @@
-"""Python wheels, one for each desktop build."""
+"""Python wheels, one for each build."""
 
 from functools import partial
 

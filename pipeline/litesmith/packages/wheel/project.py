@@ -16,6 +16,7 @@ from litesmith.audit import policy
 from litesmith.core import manifest, targets
 from litesmith.core.manifest import PROOF_FOLDER, Builds, Manifest
 from litesmith.core.settings import Settings
+from litesmith.packages.apple import frameworks
 from litesmith.packages.protocol import PackageSettings
 from litesmith.packages.wheel import checks, rules
 from litesmith.platforms import facts, formats
@@ -60,12 +61,8 @@ class WheelSettings(PackageSettings, frozen=True):
 
 
 def eligible(builds: Builds) -> Builds:
-    """The desktop builds that have the session API, which upstream's own library lacks."""
-    return {
-        folder: built
-        for folder, built in builds.items()
-        if not targets.named(built.target).os.is_mobile and "TfLiteSmithCreate" in built.exports
-    }
+    """The builds that have the session API, which upstream's own library lacks."""
+    return {path: built for path, built in builds.items() if "TfLiteSmithCreate" in built.exports}
 
 
 def wheel_name(settings: Settings, folder: Path, built: Manifest) -> str:
@@ -88,7 +85,7 @@ def write_for_cibuildwheel(folder: Path, settings: Settings, builds: Builds) -> 
         raise InputError(f"{folder} has other files, which would be deleted.", "Name a new folder.")
     builds = eligible(builds)
     if not builds:
-        raise InputError(f"{settings.out} has no build for a wheel.", "Build a desktop target.")
+        raise InputError(f"{settings.out} has no build for a wheel.", "Build without --engine.")
     with files.replacing_folder(folder) as project:
         entries = list(checks.write(next(iter(builds)) / PROOF_FOLDER, project))
         _lay_out(project, settings, builds, entries)
@@ -103,15 +100,24 @@ def _lay_out(project: Path, settings: Settings, builds: Builds, entries: Sequenc
             files.put(project / name, (sources / name).read_bytes())
     for folder, built in builds.items():
         runtime = project / "runtimes" / built.target
+        target = targets.named(built.target).slices[0]
+        platform = rules.POLICY.platforms[target.platform]
+        suffix = platform.library_suffix or target.os.library_suffix
         # Under its usual name, ours would be given to any plug-in that is loaded after it.
-        names = {n: f"lib{module}_{n.removeprefix('lib')}" for n in _library_names(built)}
-        rename = formats.of_target(targets.named(built.target).slices[0]).renamed
+        names = {
+            name: f"lib{module}_{Path(name).stem.removeprefix('lib')}{suffix}"
+            for name in _library_names(built)
+        }
+        rename = formats.of_target(target).renamed
         libraries = {
             f"lib/{new}": rename((folder / "lib" / old).read_bytes(), new, names)
             for old, new in names.items()
         }
         for name, image in libraries.items():
             files.put(runtime / name, image)
+            if platform.needs_privacy_manifest:
+                privacy = frameworks.privacy_manifest(frameworks.CORE, image)
+                files.put((runtime / name).with_suffix(".xcprivacy"), privacy)
         files.put(runtime / manifest.NOTICES, (folder / manifest.NOTICES).read_bytes())
         # The wheel has no headers, and keeps its notices in .dist-info.
         companions = {names.get(name, name): item for name, item in built.companions.items()}

@@ -16,7 +16,7 @@ from litesmith.platforms.formats.records import Binary
 from litesmith.system import documents
 from litesmith.system.documents import Record
 
-_TAG = re.compile(r"(manylinux|musllinux|macosx)_(\d+_\d+)_(\w+)|(win)_?(\w+)")
+_TAG = re.compile(r"(?P<prefix>[a-z]+)(?P<version>(?:_\d+)*)_(?P<cpu>\w+?)(?P<suffix>_iphone\w+|)")
 
 
 class Platform(Record, frozen=True):
@@ -26,6 +26,10 @@ class Platform(Record, frozen=True):
     cpus: dict[str, str]
     oldest: dict[str, str] = {}
     first_release: dict[str, str] = {}
+    suffix: str = ""
+    version_parts: int = 2
+    library_suffix: str = ""
+    needs_privacy_manifest: bool = False
 
 
 class WheelPolicy(Record, frozen=True):
@@ -49,9 +53,9 @@ def platform_tags(slices: Sequence[Binary], policy: Policy) -> list[str]:
     name, cpu = platform.prefix, "universal2" if slices[1:] else platform.cpus[first.arch]
     oldest = version(platform.oldest.get(first.arch, platform.oldest.get("all", "")))
     if needs := max(oldest, *(oldest_system(binary, policy) for binary in slices)):
-        name += "_" + "_".join(dotted(needs).split(".")[:2])
+        name += "_" + "_".join(dotted(needs).split(".")[: platform.version_parts])
     aliases = [alias for alias, same in POLICY.manylinux_aliases.items() if same == name]
-    return sorted(f"{each}_{cpu}" for each in (name, *aliases))
+    return sorted(f"{each}_{cpu}{platform.suffix}" for each in (name, *aliases))
 
 
 def check(contents: Contents, policy: Policy) -> Faults:
@@ -87,17 +91,17 @@ def check(contents: Contents, policy: Policy) -> Faults:
 
 def _platform(wheel: str, tag: str, binaries: dict[str, list[Binary]], policy: Policy) -> Faults:
     """Checks one platform tag against the binaries in a wheel."""
-    first, _, rest = tag.partition("_")
-    parsed = _TAG.fullmatch(f"{POLICY.manylinux_aliases.get(first, first)}_{rest}".rstrip("_"))
+    first, _, rest = tag.replace("win32", "win_x86").partition("_")
+    parsed = _TAG.fullmatch(f"{POLICY.manylinux_aliases.get(first, first)}_{rest}")
     if tag == "any":
         yield "wheel-tag", wheel, "It holds native code, but is tagged for any platform."
     elif tag.startswith("linux_") and tag not in POLICY.plain_linux_tags:
         yield "wheel-tag", wheel, f"PyPI refuses the tag {tag}."
-    if parsed is None:
+    systems = {(item.prefix, item.suffix): name for name, item in POLICY.platforms.items()}
+    if parsed is None or (parsed["prefix"], parsed["suffix"]) not in systems:
         return
-    systems = {platform.prefix: name for name, platform in POLICY.platforms.items()}
-    system, oldest = systems[parsed[1] or parsed[4]], version(parsed[2] or "")
-    cpu = "win32" if tag == "win32" else parsed[3] or parsed[5]
+    system, cpu = systems[parsed["prefix"], parsed["suffix"]], parsed["cpu"]
+    oldest = version(parsed["version"].lstrip("_"))
     arches = {"x86_64", "aarch64"} if cpu == "universal2" else {policy.arch(cpu)} - {None}
     for name, slices in binaries.items():
         native = [binary for binary in slices if not binary.is_managed]
@@ -108,6 +112,12 @@ def _platform(wheel: str, tag: str, binaries: dict[str, list[Binary]], policy: P
             kinds = ", ".join(f"{b.system} {b.arch}".strip() for b in native)
             yield "wrong-architecture", name, f"It is for {kinds}, in a wheel tagged {tag}."
             continue
+        if not name.endswith(suffix := POLICY.platforms[system].library_suffix):
+            yield (
+                "unsigned-library",
+                name,
+                f"An app gets it unsigned, as it is not named *{suffix}.",
+            )
         for binary in native:
             needs = oldest_system(binary, policy)
             first_release = version(POLICY.platforms[system].first_release.get(binary.arch, ""))

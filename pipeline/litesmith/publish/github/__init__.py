@@ -5,7 +5,9 @@ import re
 
 from litesmith.core.settings import Section, Settings
 from litesmith.publish.protocol import Channel, Client, check_address
-from litesmith.publish.release import Release
+from litesmith.publish.release import Asset, Release
+
+_MAX_BYTES = 2 * 1024**3 - 1
 
 
 class GitHubSettings(Section, frozen=True):
@@ -49,6 +51,11 @@ class GitHub(Channel):
         if not _token():
             missing.append("GITHUB_TOKEN is not set.")
         return missing
+
+    def refusals(self, asset: Asset) -> list[str]:
+        if asset.path.stat().st_size > _MAX_BYTES:
+            return [f"{asset.name} is over GitHub's limit of 2 GiB."]
+        return []
 
 
 def _token() -> str:

@@ -57,6 +57,15 @@ class GitHubClient(Client):
             )
         return absent
 
+    def survey(self) -> list[str]:
+        remote = self._find(self._listing(self._path))
+        if not self._may_write():
+            raise BuildError("The token may not make releases there.", _PERMISSION)
+        if remote is None:
+            return []
+        state = "has a draft" if remote["draft"] else "is already published"
+        return [f"{self._release.tag} {state} on GitHub. Only the same files can be added to it."]
+
     def upload(self) -> None:
         remote = self._find(self._listing(self._path)) or self._create_draft()
         for asset in self._missing_from(remote):
@@ -91,6 +100,22 @@ class GitHubClient(Client):
         else:
             return
         self._request("PATCH", f"{self._path}/{remote['id']}", input=changes)
+
+    def _may_write(self) -> bool:
+        """Asks for generated notes, which saves nothing and takes the right to make a release."""
+        try:
+            self._request(
+                "POST", f"{self._path}/generate-notes", input={"tag_name": self._release.tag}
+            )
+        except BuildError as error:
+            if error.cause.startswith("HTTP 403"):
+                return False
+            if not error.cause.startswith(("HTTP 404", "HTTP 405")):
+                raise
+            # Gitea has no such call. On GitHub, this says only what the token's owner may do.
+            repository = self._request("GET", self._path.removesuffix("/releases"))
+            return bool(repository.get("permissions", {}).get("push"))
+        return True
 
     def _find(self, releases: list[Json]) -> Json | None:
         """The tag's release in a listing, which alone shows drafts. A published one comes first."""

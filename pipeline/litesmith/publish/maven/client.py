@@ -10,8 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from litesmith.publish import retry
 from litesmith.publish.protocol import Client
-from litesmith.publish.release import Asset, Release
-from litesmith.system.errors import BuildError
+from litesmith.publish.release import Asset, Release, VersionTakenError
 
 _LISTING = "maven-metadata.xml"
 _CHECKSUMS = ("sha1", "md5")
@@ -44,7 +43,7 @@ class MavenClient(Client):
             if stored is None:
                 absent.append(asset)
             elif hashlib.sha256(stored).hexdigest() != asset.sha256:
-                raise BuildError(
+                raise VersionTakenError(
                     f"The repository already has {asset.name} of this version, with other bytes.",
                     "Gradle keeps the bytes that it first got. Release a new version.",
                 )

@@ -1,10 +1,19 @@
 """An npm registry, from which Unity's Package Manager installs. It gets the Unity package."""
 
 import os
+from urllib.parse import urlsplit
 
 from litesmith.core.settings import Section, Settings
-from litesmith.publish.protocol import Channel, Client, check_address, missing_variables
+from litesmith.publish.protocol import (
+    Channel,
+    Client,
+    check_address,
+    has_workflow_identity,
+    missing_variables,
+)
 from litesmith.publish.release import Release
+
+_HOSTS_WITH_TRUSTED_PUBLISHING = ("registry.npmjs.org",)
 
 
 class NpmSettings(Section, frozen=True):
@@ -32,7 +41,10 @@ class Npm(Channel):
         from litesmith.publish.npm.client import NpmClient
 
         registry = (settings.section(NpmSettings).npm_registry or "").rstrip("/")
-        return NpmClient(registry, os.environ["NPM_TOKEN"].strip(), release)
+        return NpmClient(registry, os.environ.get("NPM_TOKEN", "").strip(), release)
 
     def missing_credentials(self, settings: Settings) -> list[str]:
+        host = urlsplit(settings.section(NpmSettings).npm_registry or "").hostname
+        if host in _HOSTS_WITH_TRUSTED_PUBLISHING and has_workflow_identity():
+            return []
         return missing_variables("NPM_TOKEN")

@@ -2,22 +2,27 @@
 
 import base64
 import hashlib
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import requests
 from packaging.version import InvalidVersion, Version
 
 from litesmith.publish import retry
 from litesmith.publish.protocol import Client
-from litesmith.publish.release import Asset, Release
+from litesmith.publish.release import Asset, Release, VersionTakenError
 from litesmith.system import archive, documents
 from litesmith.system.errors import BuildError
 
 _DESCRIPTION = "package/package.json"
 _PERMISSION = "Check release.npm-registry, and that NPM_TOKEN may publish this name."
+_TRUSTED_PUBLISHER = (
+    "On npm, give the package a trusted publisher for this repository, workflow and environment, "
+    "and allow it `npm publish`."
+)
 
 Json = dict[str, Any]
 
@@ -28,6 +33,7 @@ class NpmClient(Client):
 
     registry: str
     token: str
+    """Empty for trusted publishing, which gets a token for each package."""
     release: Release
 
     def missing(self) -> list[Asset]:
@@ -38,11 +44,27 @@ class NpmClient(Client):
             if stored is None:
                 absent.append(asset)
             elif not _is_the_same(stored["dist"], _digests(asset.path.read_bytes())):
-                raise BuildError(
+                raise VersionTakenError(
                     f"The registry already has {asset.name}, with other bytes.",
                     "It never takes a version twice. Release a new version.",
                 )
         return absent
+
+    def survey(self) -> list[str]:
+        remarks = []
+        for asset in self.missing():
+            name = _description(asset)["name"]
+            listing = self._listing(name)
+            if not listing and not self.token:
+                raise BuildError(
+                    f"The registry has no package {name}, and trusted publishing cannot create it.",
+                    "Publish one version by hand, or set NPM_TOKEN for this release.",
+                )
+            if not listing:
+                remarks.append(f"The npm registry has no package {name} yet.")
+            elif maintainers := [person["name"] for person in listing.get("maintainers", ())]:
+                remarks.append(f"On the npm registry, {name} belongs to {', '.join(maintainers)}.")
+        return remarks
 
     def upload(self) -> None:
         for asset in self.missing():
@@ -63,7 +85,24 @@ class NpmClient(Client):
                 "versions": {version: package | {"_id": f"{name}@{version}", "dist": dist}},
                 "_attachments": {file_name: attachment},
             }
-            retry.raise_for_status(self._request("PUT", name, json=document), _PERMISSION)
+            token = self.token or self._exchange_identity(name)
+            reply = _request("PUT", self._address(name), token, json=document)
+            retry.raise_for_status(reply, _PERMISSION if self.token else _TRUSTED_PUBLISHER)
+
+    def _exchange_identity(self, name: str) -> str:
+        """Trades the workflow's identity for a token that may publish one package."""
+        registry = urlsplit(self.registry)
+        reply = _request(
+            "GET",
+            os.environ["ACTIONS_ID_TOKEN_REQUEST_URL"],
+            os.environ["ACTIONS_ID_TOKEN_REQUEST_TOKEN"],
+            params={"audience": f"npm:{registry.hostname}"},
+        )
+        retry.raise_for_status(reply, "Give the job `id-token: write`.")
+        path = f"/-/npm/v1/oidc/token/exchange/package/{quote(name, safe='@')}"
+        reply = _request("POST", registry._replace(path=path).geturl(), reply.json()["value"])
+        retry.raise_for_status(reply, _TRUSTED_PUBLISHER)
+        return str(reply.json()["token"])
 
     def _tag(self, name: str) -> str:
         """The tag to give this version. A plain `npm install` gets the one tagged `latest`."""
@@ -77,21 +116,25 @@ class NpmClient(Client):
 
     def _listing(self, name: str) -> Json:
         # With this, npm's own registry answers from its database and not from a cache.
-        reply = self._request("GET", name, params={"write": "true"})
+        reply = _request("GET", self._address(name), self.token, params={"write": "true"})
         if reply.status_code == requests.codes.not_found:
             return {}
         retry.raise_for_status(reply, _PERMISSION)
         return dict(reply.json())
 
-    def _request(self, method: str, name: str, **details: Any) -> requests.Response:
-        address = f"{self.registry}/{quote(name, safe='@')}"
-        return requests.request(
-            method, address, auth=self._authorise, timeout=retry.TIMEOUT_SECONDS, **details
-        )
+    def _address(self, name: str) -> str:
+        return f"{self.registry}/{quote(name, safe='@')}"
 
-    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers["Authorization"] = f"Bearer {self.token}"
+
+def _request(method: str, address: str, token: str, **details: Any) -> requests.Response:
+    def authorise(request: requests.PreparedRequest) -> requests.PreparedRequest:
+        if token:
+            request.headers["Authorization"] = f"Bearer {token}"
         return request
+
+    return requests.request(
+        method, address, auth=authorise, timeout=retry.TIMEOUT_SECONDS, **details
+    )
 
 
 def _description(asset: Asset) -> Json:

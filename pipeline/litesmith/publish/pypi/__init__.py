@@ -4,7 +4,13 @@ import os
 import re
 
 from litesmith.core.settings import Section, Settings
-from litesmith.publish.protocol import Channel, Client, check_address, missing_variables
+from litesmith.publish.protocol import (
+    Channel,
+    Client,
+    check_address,
+    has_workflow_identity,
+    missing_variables,
+)
 from litesmith.publish.release import Asset, Release
 
 # An empty wheel under a name of Google's is for `pip --find-links` only.
@@ -60,15 +66,16 @@ class PyPi(Channel):
             (own.index_url or f"{WAREHOUSE_WEB}simple").rstrip("/"),
             settings.python_version(),
             release.assets,
-            # PyPI takes attestations only from a trusted publisher.
-            attests=own.is_pypi() and not os.environ.get("TWINE_PASSWORD"),
+            is_trusted_publisher=own.is_pypi() and not os.environ.get("TWINE_PASSWORD"),
         )
+
+    def can_be_asked(self, settings: Settings) -> bool:
+        return True  # Its listings are public.
 
     def missing_credentials(self, settings: Settings) -> list[str]:
         if not settings.section(PyPiSettings).is_pypi():
             return missing_variables("TWINE_USERNAME", "TWINE_PASSWORD")
-        # The second is set in a job that may do trusted publishing.
-        if os.environ.get("TWINE_PASSWORD") or os.environ.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN"):
+        if os.environ.get("TWINE_PASSWORD") or has_workflow_identity():
             return []
         return ["TWINE_PASSWORD is not set, and this is not a job with `id-token: write`."]
 
