@@ -49,7 +49,12 @@ def known() -> Mapping[str, Cpu]:
 
 def families(target: Slice) -> list[KernelFamily]:
     """The families of kernels that a slice may have, the oldest first."""
-    own = [item for item in _table().family if not item.arches or target.arch in item.arches]
+    return [item for item in _table().family if not item.arches or target.arch in item.arches]
+
+
+def emulated_families(target: Slice) -> list[KernelFamily]:
+    """Those whose CPU can also run the system's own C library."""
+    own = families(target)
     return own[[item.name for item in own].index(target.oldest_kernels) :]
 
 

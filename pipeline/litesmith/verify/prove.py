@@ -137,7 +137,7 @@ def _with_other_families(
     left -= {name for each in (*earlier, proof) for name in each.kernel_families}
     ran: list[str] = []
     failures = []
-    for family in cpus.families(request.target):
+    for family in cpus.emulated_families(request.target):
         if family.name in left and family.emulated and request.launchers.emulating:
             launcher = request.launchers.emulating(family.emulated)
             check, chosen = _run_conformance(request, suite, launcher)
