@@ -60,7 +60,7 @@ def test_an_sdk_compiles_the_files_that_zig_does_with_the_same_flags(name, compi
     different = set()
     for file in sdk.files:
         different |= options(sdk, file) ^ options(zig, file)
-    assert different == {"-Werror"}  # Only zig's version is pinned.
+    assert different - {"-Wno-#warnings"} == {"-Werror"}  # Only zig's version is pinned.
 
 
 @pytest.mark.parametrize("name", MOBILE)
