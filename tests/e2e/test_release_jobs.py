@@ -66,7 +66,7 @@ def test_only_the_delegate_is_attached(cli, example, with_metal):
     assert (stored.delegates, [*stored.companions]) == (("metal",), [METAL])
     assert stored.sources[-1].name == "bazel/zed"
     assert (built / manifest.NOTICES).read_text(encoding="utf-8").count("Zed's licence") == 1
-    assert cli("package", "c", "wheel", "apple").code == 0
+    assert cli("package", "c", "apple").code == 0
 
 
 @pytest.mark.parametrize("fault", ["damaged", "for another CPU"])

@@ -126,7 +126,7 @@ def test_each_job_can_build_what_the_plan_accepts(
             products = (delegates.by_name()[name].bazel_products for name in build["delegates"])
             needs_bazel = engine == "bazel" or any(products)
             if engine == "bazel":
-                assert bazel.core_products(item)
+                assert bazel.core_products(targets.named(build["target"]))
             if needs_bazel:
                 assert item.name in bazel.table().slices
             if needs_bazel and item.system in ("ios", "macos", "windows"):
