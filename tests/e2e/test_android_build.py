@@ -114,7 +114,7 @@ def test_a_library_is_built_with_pip_alone_and_packed_with_a_jdk(cli, need, monk
 )
 def test_an_op_that_needs_more_of_the_c_library_is_sent_to_the_ndk(cli, include, statement, name):
     Path("op.c").write_text(OP % (include, statement))
-    Path("ops.toml").write_text("format = 1\ncustom.Mine = { version = 1 }")
+    Path("ops.toml").write_text("format = 1\ncustom.Mine = { version = 1, types = [] }")
     Path("litesmith.toml").write_text(SETTINGS)
     result = cli("build")
     assert (result.code, name in result.err, "--ndk" in result.err) == (1, True, True), result.err
