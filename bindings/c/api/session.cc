@@ -8,6 +8,7 @@
 #include <iterator>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "guards/guards.h"
@@ -62,6 +63,7 @@ struct TfLiteSmithSession {
   std::forward_list<std::string> names;  // Of custom ops.
   std::unique_ptr<tflite::MutableOpResolver> resolver;
   std::unique_ptr<tflite::Interpreter> interpreter;
+  int last_invoked = 0;
 };
 
 namespace litesmith {
@@ -291,12 +293,16 @@ int TfLiteSmithInvoke(TfLiteSmithSession* session, int subgraph) {
   tflite::Subgraph* graph = Graph(session, subgraph);
   if (!graph) return kTfLiteSmithFailed;
   tflite::Subgraph& main = session->interpreter->primary_subgraph();
-  const uint64_t before = Layout(main);
+  const auto layout = [&] { return Layout(main) + (graph == &main ? 0 : 3 * Layout(*graph)); };
+  const uint64_t before = layout();
+  // One graph may run another, and so move its tensors.
+  const bool is_another = std::exchange(session->last_invoked, subgraph) != subgraph;
   bool failed = guards::CheckStringInputs(*graph) != kTfLiteOk || graph->Invoke() != kTfLiteOk;
   for (const int index : graph->outputs()) {
     failed = failed || (index >= 0 && graph->EnsureTensorDataIsReadable(index) != kTfLiteOk);
   }
-  return (failed ? kTfLiteSmithFailed : 0) | (Layout(main) != before ? kTfLiteSmithMoved : 0);
+  return (failed ? kTfLiteSmithFailed : 0) |
+         (is_another || layout() != before ? kTfLiteSmithMoved : 0);
 }
 
 TfLiteSmithReporter TfLiteSmithErrorCollector() {

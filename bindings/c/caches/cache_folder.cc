@@ -149,7 +149,7 @@ void TrimCacheFolder(const NativePath& folder, const std::string& in_use) {
   }
 }
 
-bool FitsFileSizeLimit(uint64_t size) {
+bool FitsFileSizeLimit([[maybe_unused]] uint64_t size) {
 #ifdef _WIN32
   return true;
 #else

@@ -3,6 +3,7 @@
 // A build defines LITESMITH_BEST_<config> for each config that has a set in toolchains/kernels.toml.
 // It gives the kernels of the best set that `hardware_config` allows.
 #include "kernels/kernels.h"
+#include "kernels/winograd_operator.h"
 #include "src/xnnpack/config-types.h"
 #include "src/xnnpack/hardware-config.h"
 #include "src/xnnpack/microparams-init.h"
@@ -88,5 +89,29 @@ void litesmith_qu8_dwconv(struct xnn_dwconv_config* configs) {
     configs[at].channel_tile = depthwise.channels;
     configs[at].primary_tile = taps[at];
   }
+}
+#endif
+
+#ifdef LITESMITH_BEST_qd8_f32_qc8w_gemm
+void litesmith_qd8_f32_qc8w_gemm(struct xnn_gemm_config* config) {
+  UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
+  const DynamicGemm gemm = LITESMITH_BEST_qd8_f32_qc8w_gemm(DynamicGemm);
+  config->minmax.dqgemm[gemm.rows - 1].function[0] = gemm.direct;
+  config->minmax.dqigemm[gemm.rows - 1].function[0] = gemm.indirect;
+  config->init.f32 = xnn_init_f32_minmax_scalar_params;
+  config->mr = gemm.rows;
+  config->nr = gemm.columns;
+  config->log2_kr = 1;
+  config->arch = xnn_arch_x86_avx2;  // XNNPACK prefers its kernels for VNNI, which come after this.
+  config->pack_weights_and_biases = NULL;
+  config->packed_stride_weights_and_biases = NULL;
+  config->pack_gemm_goi = pack_int8_matrix;
+}
+#endif
+
+#ifdef LITESMITH_BEST_f32_winograd
+void litesmith_f32_winograd(struct winograd_config* config) {
+  UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
+  litesmith_use_winograd(config, LITESMITH_BEST_f32_winograd(Winograd));
 }
 #endif

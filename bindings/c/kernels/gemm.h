@@ -16,8 +16,9 @@ enum {
 typedef struct {
   const uint8_t* const* runs;  // By tap, and then by row. There are kTileRows for each tap.
   size_t rows, taps, channels;
-  size_t offset;        // To be added to each run's address,
-  const uint8_t* zero;  // except to this one, which is padding.
+  size_t offset;           // To be added to each run's address,
+  const uint8_t* zero;     // except to this one,
+  const uint8_t* padding;  // in whose place this is read.
 } Input;
 
 typedef struct {
@@ -61,10 +62,10 @@ INLINE int32_t total_of_bytes(int32_t* words, size_t count) {
 INLINE void gather_tap(Panel* panel, size_t at, const uint8_t* const* runs, const Input* input,
                        size_t skipped, size_t steps, bool is_signed) {
   const size_t rows = input->rows, offset = input->offset;
-  const uint8_t* const zero = input->zero;
+  const uint8_t *const zero = input->zero, *const padding = input->padding;
   UNROLLED for (size_t row = 0; row < kTileRows; ++row) {
     if (row == rows) break;
-    const uint8_t* run = runs[row] + (runs[row] == zero ? 0 : offset);
+    const uint8_t* run = runs[row] == zero ? padding : runs[row] + offset;
     gather_run(&panel->words[row][at], run + skipped * kStep, steps, is_signed);
   }
 }
@@ -224,30 +225,31 @@ INLINE void multiply(Product* product, const void* params, bool is_signed) {
 }
 
 // The rest has the signatures that XNNPACK calls.
-#define DEFINE_GEMM(type, is_signed)                                                               \
-  __attribute__((noinline)) static void type##_indirect(                                           \
-      size_t rows, size_t columns, size_t channels, size_t runs_bytes, const void** runs,          \
-      const void* weights, void* output, size_t row_stride, size_t tile_stride, size_t offset,     \
-      const void* zero, const void* params) {                                                      \
-    const size_t taps = runs_bytes / (kTileRows * sizeof(void*));                                  \
-    Product product = {.input = {(const uint8_t* const*)runs, rows, taps, channels, offset, zero}, \
-                       .columns = columns,                                                         \
-                       .weights = weights,                                                         \
-                       .output = output,                                                           \
-                       .row_stride = row_stride,                                                   \
-                       .tile_stride = tile_stride};                                                \
-    multiply(&product, params, is_signed);                                                         \
-  }                                                                                                \
-  static void type##_direct(size_t rows, size_t columns, size_t channels, const void* input,       \
-                            size_t input_stride, const void* weights, void* output,                \
-                            size_t row_stride, size_t tile_stride, const void* params) {           \
-    const void* runs[kTileRows];                                                                   \
-    for (size_t row = 0; row < kTileRows; ++row) {                                                 \
-      runs[row] = (const void*)((uintptr_t)input + row * input_stride);                            \
-    }                                                                                              \
-    type##_indirect(rows, columns, channels, sizeof runs, runs, weights, output, row_stride,       \
-                    tile_stride, 0, NULL, params);                                                 \
-  }                                                                                                \
+#define DEFINE_GEMM(type, is_signed)                                                           \
+  __attribute__((noinline)) static void type##_indirect(                                       \
+      size_t rows, size_t columns, size_t channels, size_t runs_bytes, const void** runs,      \
+      const void* weights, void* output, size_t row_stride, size_t tile_stride, size_t offset, \
+      const void* zero, const void* params) {                                                  \
+    const size_t taps = runs_bytes / (kTileRows * sizeof(void*));                              \
+    Product product = {                                                                        \
+        .input = {(const uint8_t* const*)runs, rows, taps, channels, offset, zero, zero},      \
+        .columns = columns,                                                                    \
+        .weights = weights,                                                                    \
+        .output = output,                                                                      \
+        .row_stride = row_stride,                                                              \
+        .tile_stride = tile_stride};                                                           \
+    multiply(&product, params, is_signed);                                                     \
+  }                                                                                            \
+  static void type##_direct(size_t rows, size_t columns, size_t channels, const void* input,   \
+                            size_t input_stride, const void* weights, void* output,            \
+                            size_t row_stride, size_t tile_stride, const void* params) {       \
+    const void* runs[kTileRows];                                                               \
+    for (size_t row = 0; row < kTileRows; ++row) {                                             \
+      runs[row] = (const void*)((uintptr_t)input + row * input_stride);                        \
+    }                                                                                          \
+    type##_indirect(rows, columns, channels, sizeof runs, runs, weights, output, row_stride,   \
+                    tile_stride, 0, NULL, params);                                             \
+  }                                                                                            \
   static const Gemm type##_gemm = {type##_direct, type##_indirect, kTileRows, kTileColumns, kStep};
 
 DEFINE_GEMM(int8, true)

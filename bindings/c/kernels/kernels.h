@@ -1,7 +1,7 @@
-// Litesmith's own XNNPACK microkernels, for 8-bit models. docs/kernels.md explains them.
+// Litesmith's own XNNPACK microkernels. docs/kernels.md explains them.
 //
-// They are written once, in gemm.h and depthwise.h. Each set in toolchains/kernels.toml compiles them
-// for its instructions, and has a function for each config that returns a Gemm or a Depthwise.
+// They are written once, in this folder's headers. Each set in toolchains/kernels.toml compiles them
+// for its instructions, and has a function for each config that returns its kernels.
 #ifndef LITESMITH_KERNELS_H_
 #define LITESMITH_KERNELS_H_
 
@@ -19,6 +19,13 @@ typedef struct {
   uint8_t rows, columns;  // Of the tile that it computes at a time.
   uint8_t step;           // How many inputs one instruction multiplies for each output: 2 or 4.
 } Gemm;
+
+// The same for dynamic-range layers, whose outputs are floats. Its step is 2.
+typedef struct {
+  xnn_dqgemm_ukernel_fn direct;
+  xnn_dqigemm_ukernel_fn indirect;
+  uint8_t rows, columns;
+} DynamicGemm;
 
 // Depthwise convolutions, by the most taps that each takes. XNNPACK has no uint8 one for 3 taps.
 typedef struct {

@@ -40,7 +40,9 @@ typedef struct {
 // What TfLiteSmithInvoke returns.
 enum {
   kTfLiteSmithFailed = 1,
-  kTfLiteSmithMoved = 2,  // An input or output of the main graph has another address or shape.
+  // An input or output of this graph or the main one has another address or shape, or the last
+  // call was for another graph.
+  kTfLiteSmithMoved = 2,
 };
 
 // Loads the file at `path`, or if that is null `data`, which must outlive the session.

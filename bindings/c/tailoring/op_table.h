@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "speed/shortcut.h"
 #include "tailoring/this_build.h"
 
 #include "selected_ops.inc"

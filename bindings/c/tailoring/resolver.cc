@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "tailoring/op_table.h"
+#include "src/xnnpack/config.h"
 #include "src/xnnpack/hardware-config.h"
 #include "tensorflow/lite/core/api/error_reporter.h"
 #include "tensorflow/lite/core/create_op_resolver.h"
@@ -65,6 +66,20 @@ const char* KernelFamily(int position) {
     }
   }
   return nullptr;
+}
+
+// For speed/tables.cc. Only whole vectors are given to the kernel, which may read past a part of one.
+size_t LookUpVectors(const uint8_t* table, const uint8_t* input, uint8_t* output, size_t count) {
+  if constexpr (kWithXnnpack) {
+    const xnn_x8_lut_config* config = count >= 64 ? xnn_init_x8_lut_config() : nullptr;
+    if (config) {
+      alignas(64) uint8_t aligned[256];
+      std::memcpy(aligned, table, sizeof aligned);
+      config->microkernel(count / 64 * 64, input, output, aligned);
+      return count / 64 * 64;
+    }
+  }
+  return 0;
 }
 
 std::span<const Op> Ops() { return kOps; }

@@ -120,8 +120,11 @@ class Session:
         self.lock: _thread.RLock | _LostInFork = _thread.RLock()
         self._living.add(self)
         self.leases: set[int] = set()
-        self.views: dict[int, View] = {}
-        """The main graph's inputs and outputs, for as long as they stay where they are."""
+        self.views: dict[int | tuple[int, int], View] = {}
+        """Inputs and outputs, for as long as they stay where they are.
+
+        The main graph's are by index, and those that a signature has used by subgraph and index.
+        """
         encoded = None if path is None else os.fsencode(path)
         arguments = (encoded, content, len(content or b""), threads, flags)
         if ops:
@@ -247,6 +250,32 @@ class Session:
             self._cache_view(subgraph, index, tensor)
             return value
 
+    def call(self, key: str, inputs: dict[str, Array]) -> dict[str, Any]:
+        """Runs a signature. Its tensors are looked up only if they may have moved."""
+        subgraph, input_indices, output_indices = self.signatures[key]
+        with self.lock:
+            self.check_no_leases()
+            views = self.views
+            for name, value in inputs.items():
+                view = views.get((subgraph, input_indices.get(name, -1)))
+                fits = view and type(value) is np.ndarray and value.shape == view.shape
+                if not (view and fits and value.dtype == view.dtype):
+                    self._resize_and_set(key, inputs)
+                    break
+                view.array[...] = value
+            if not inputs:
+                self.allocate(key)
+            self.invoke(subgraph)
+            outputs = {}
+            for name, index in output_indices.items():
+                view = views.get((subgraph, index))
+                if view and view.shape:
+                    outputs[name] = view.array.copy()
+                else:
+                    outputs[name] = self.get(subgraph, index)
+                    self._cache_signature_view(subgraph, index)
+            return outputs
+
     def lease_view(self, index: int, subgraph: int = 0) -> Array:
         with self.lock:
             tensor = self._tensor(subgraph, index)
@@ -317,10 +346,25 @@ class Session:
         self.add_delegate(cache, library.TfLiteSmithWeightCacheDelegate(cache.handle))
         library.TfLiteSmithWeightCacheSave(cache.handle)
 
+    def _resize_and_set(self, key: str, inputs: dict[str, Array]) -> None:
+        subgraph, indices, _ = self.signatures[key]
+        for name, value in inputs.items():
+            if name not in indices:
+                raise ValueError(f"Invalid Input name ({name}) for SignatureDef")
+            self.resize(subgraph, indices[name], value.shape, strict=False)
+        self.allocate(key)
+        for name, value in inputs.items():
+            self.set(subgraph, indices[name], value)
+            self._cache_signature_view(subgraph, indices[name])
+
+    def _cache_signature_view(self, subgraph: int, index: int) -> None:
+        tensor = self._tensor(subgraph, index)
+        if _stays_in_place(tensor):
+            self.views[subgraph, index] = View(_tensors.view(tensor))
+
     def _cache_view(self, subgraph: int, index: int, tensor: TfLiteTensor) -> None:
         watched = not subgraph and (index in self.inputs or index in self.outputs)
-        stays = tensor.allocation_type not in (_native.READ_ONLY, _native.DYNAMIC)
-        if watched and stays and _tensors.is_viewable(tensor) and _tensors.shape(tensor):
+        if watched and _stays_in_place(tensor) and _tensors.shape(tensor):
             self.views[index] = View(_tensors.view(tensor))
 
     def _call_and_drop_views(self, function: Any, *arguments: object) -> None:
@@ -340,6 +384,11 @@ class Session:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=Session.after_fork)
+
+
+def _stays_in_place(tensor: TfLiteTensor) -> bool:
+    is_planned = tensor.allocation_type not in (_native.READ_ONLY, _native.DYNAMIC)
+    return is_planned and _tensors.is_viewable(tensor)
 
 
 def _int(value: Any) -> int:

@@ -366,17 +366,7 @@ class SignatureRunner:
                 "Invalid number of inputs provided for running a SignatureDef, "
                 f"expected {len(self._inputs)} vs provided {len(inputs)}"
             )
-        session, subgraph = self._session, self._subgraph_index
-        with session.lock:
-            for name, value in inputs.items():
-                if name not in self._inputs:
-                    raise ValueError(f"Invalid Input name ({name}) for SignatureDef")
-                session.resize(subgraph, self._inputs[name], value.shape, strict=False)
-            session.allocate(self._signature_key)
-            for name, value in inputs.items():
-                session.set(subgraph, self._inputs[name], value)
-            session.invoke(subgraph)
-            return {name: session.get(subgraph, index) for name, index in self._outputs}
+        return self._session.call(self._signature_key, inputs)
 
     def get_input_details(self) -> dict[str, dict[str, Any]]:
         return {n: self._session.details(self._subgraph_index, i) for n, i in self._inputs.items()}

@@ -30,12 +30,11 @@ PEER = "peer"
 PEER_MODULE = "ai_edge_litert"
 PACKAGE = "package:"
 OPENVINO = "openvino"
-_SECONDS_PER_TURN = 0.02
 # OpenVINO computes some quantized ops in floats.
 _OPENVINO_BOUND = compare.Bound(steps=32, relative=0.1)
 
 
-def _load_package(
+def load_package(
     path: Path, model: str, inputs: Sequence[Array], threads: int, **options: str
 ) -> tuple[Any, Invoke]:
     sys.path.append(str(path.parent))
@@ -59,7 +58,7 @@ def _load_package(
     return interpreter, round_trip
 
 
-def _load_openvino(model: str, inputs: Sequence[Array], threads: int) -> Any:
+def load_openvino(model: str, inputs: Sequence[Array], threads: int) -> Any:
     """Returns OpenVINO's request for a model, which has run once."""
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment] # It would report the import.
     core = importlib.import_module(OPENVINO).Core()
@@ -78,8 +77,8 @@ def _load_openvino(model: str, inputs: Sequence[Array], threads: int) -> Any:
 
 def _openvino_mismatch(model: str, inputs: Sequence[Array]) -> str:
     """How OpenVINO's outputs differ from the peer's, if they do."""
-    peer, _ = _load_package(Path(PEER_MODULE), model, inputs, 1)
-    request = _load_openvino(model, inputs, 1)
+    peer, _ = load_package(Path(PEER_MODULE), model, inputs, 1)
+    request = load_openvino(model, inputs, 1)
     for at, details in enumerate(peer.get_output_details()):
         expected = compare.Expected(peer.get_tensor(details["index"]), _OPENVINO_BOUND)
         if mismatch := expected.mismatch(request.get_output_tensor(at).data):
@@ -87,17 +86,17 @@ def _openvino_mismatch(model: str, inputs: Sequence[Array]) -> str:
     return ""
 
 
-def _load(runtime: str, model: str, inputs: Sequence[Array], threads: int) -> Invoke:
+def load(runtime: str, model: str, inputs: Sequence[Array], threads: int) -> Invoke:
     """Loads the runtime and the model, and runs it once."""
     if runtime == PEER:
-        interpreter, _ = _load_package(Path(PEER_MODULE), model, inputs, threads)
+        interpreter, _ = load_package(Path(PEER_MODULE), model, inputs, threads)
         return partial(interpreter._interpreter.Invoke)  # Below the checks in its Python wrapper.
     if runtime.startswith(PACKAGE):
         path, _, cache = runtime.removeprefix(PACKAGE).partition(c_api.SEPARATOR)
         options = {"weight_cache": cache} if cache else {}
-        return _load_package(Path(path), model, inputs, threads, **options)[1]
+        return load_package(Path(path), model, inputs, threads, **options)[1]
     if runtime == OPENVINO:
-        request = _load_openvino(model, inputs, threads)
+        request = load_openvino(model, inputs, threads)
         below = importlib.import_module(f"{OPENVINO}._pyopenvino").InferRequest.infer
         return partial(below, request, {}, share_outputs=True, decode_strings=False)
     return c_api.load(runtime, model, inputs, threads)
@@ -110,8 +109,11 @@ def _seconds_each(invoke: Invoke, count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def _latency(runtimes: Sequence[Invoke], rounds: int) -> list[list[float]]:
-    counts = [max(1, int(_SECONDS_PER_TURN / _seconds_each(invoke, 3))) for invoke in runtimes]
+def latency(
+    runtimes: Sequence[Invoke], rounds: int, seconds_per_turn: float = 0.02
+) -> list[list[float]]:
+    """The seconds of one call in each round, for each runtime. They take turns."""
+    counts = [max(1, int(seconds_per_turn / _seconds_each(invoke, 1))) for invoke in runtimes]
     samples: list[list[float]] = [[] for _ in runtimes]
     for turn in range(rounds * len(runtimes)):
         # Each round starts with another runtime, so that none always follows the same one.
@@ -140,10 +142,10 @@ def _main(mode: str, model: str, inputs_file: str, *rest: str) -> object:
         return _openvino_mismatch(model, inputs)
     if mode == "first":
         before, start = _peak_memory(), time.perf_counter()
-        _load(rest[0], model, inputs, 1)
+        load(rest[0], model, inputs, 1)
         return time.perf_counter() - start, _peak_memory() - before
     threads, rounds, *runtimes = rest
-    return _latency([_load(name, model, inputs, int(threads)) for name in runtimes], int(rounds))
+    return latency([load(name, model, inputs, int(threads)) for name in runtimes], int(rounds))
 
 
 if __name__ == "__main__":

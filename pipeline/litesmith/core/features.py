@@ -39,11 +39,12 @@ def _kernels(target: Target, settings: Settings) -> Kernels:
         found = (cpus.for_slice(names, item) for item in target.slices)
         return tuple(cpu.name for cpu in found if cpu)
 
+    is_stock = settings.kernels == "stock" or settings.engine == "bazel"
     if not settings.xnnpack or settings.engine == "bazel":
-        return Kernels()
-    use_ours = settings.kernels == "litesmith" and any(map(kernel_sets.by_config, target.slices))
+        return Kernels(is_stock=is_stock)
+    use_ours = not is_stock and any(map(kernel_sets.by_config, target.slices))
     oldest = (name for name in of_target(settings.cpu) if not cpus.named(name).baseline)
-    return Kernels(use_ours, tuple(oldest), of_target(settings.newest_cpu))
+    return Kernels(use_ours, tuple(oldest), of_target(settings.newest_cpu), is_stock)
 
 
 def _check_cpus(settings: Settings, chosen: Sequence[Target]) -> None:

@@ -45,6 +45,8 @@ class Kernels:
     """Ours take the place of some."""
     oldest_cpus: tuple[str, ...] = ()
     newest_cpus: tuple[str, ...] = ()
+    is_stock: bool = False
+    """The user has turned ours off, and with them the shortcuts of builtin ops."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ INLINE Ints repeat_32(int32_t value) { return _mm256_set1_epi32(value); }
 INLINE Ints repeat_16(int16_t value) { return _mm256_set1_epi16(value); }
 INLINE Floats repeat_float(float value) { return _mm256_set1_ps(value); }
 INLINE Ints add_32(Ints a, Ints b) { return _mm256_add_epi32(a, b); }
+INLINE Ints multiply_32(Ints a, Ints b) { return _mm256_mullo_epi32(a, b); }
+INLINE Floats to_floats(Ints a) { return _mm256_cvtepi32_ps(a); }
 INLINE Ints subtract_16(Ints a, Ints b) { return _mm256_sub_epi16(a, b); }
 
 // Loads 2 * kLanes bytes as 16-bit numbers. Only `count` are needed, but XNNPACK lets a kernel read
@@ -79,4 +81,19 @@ INLINE void store_narrowed(uint8_t* to, size_t count, Ints numbers, Ints zero_po
   }
   uint64_t rest = _mm_cvtsi128_si64(bytes);
   _Pragma("nounroll") for (size_t at = count & 8; at < count; ++at, rest >>= 8) to[at] = rest;
+}
+
+// Holds floats to a range. NaN stays NaN.
+INLINE Floats clamped(Floats values, Floats low, Floats high) {
+  return _mm256_min_ps(high, _mm256_max_ps(low, values));
+}
+
+// Stores a vector, or `count` floats if that is fewer.
+INLINE void store_floats(float* to, size_t count, Floats values) {
+  if (__builtin_expect(count >= kLanes, 1)) {
+    _mm256_storeu_ps(to, values);
+  } else {
+    const Ints lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    _mm256_maskstore_ps(to, _mm256_cmpgt_epi32(repeat_32(count), lanes), values);
+  }
 }

@@ -13,6 +13,8 @@ INLINE Ints repeat_32(int32_t value) { return _mm512_set1_epi32(value); }
 INLINE Ints repeat_16(int16_t value) { return _mm512_set1_epi16(value); }
 INLINE Floats repeat_float(float value) { return _mm512_set1_ps(value); }
 INLINE Ints add_32(Ints a, Ints b) { return _mm512_add_epi32(a, b); }
+INLINE Ints multiply_32(Ints a, Ints b) { return _mm512_mullo_epi32(a, b); }
+INLINE Floats to_floats(Ints a) { return _mm512_cvtepi32_ps(a); }
 INLINE Ints subtract_16(Ints a, Ints b) { return _mm512_sub_epi16(a, b); }
 
 INLINE __mmask32 mask_of(size_t count) { return (__mmask32)((UINT64_C(1) << count) - 1); }
@@ -61,4 +63,12 @@ INLINE void store_narrowed(uint8_t* to, size_t count, Ints numbers, Ints zero_po
   __m256i bytes = _mm512_cvtepi16_epi8(numbers);
   __asm__("" : "+v"(bytes));  // The instruction that also stores is slow.
   _mm256_mask_storeu_epi8(to, mask_of(count), bytes);
+}
+
+INLINE Floats clamped(Floats values, Floats low, Floats high) {
+  return _mm512_min_ps(high, _mm512_max_ps(low, values));
+}
+
+INLINE void store_floats(float* to, size_t count, Floats values) {
+  _mm512_mask_storeu_ps(to, mask_of(smaller(count, kLanes)), values);
 }

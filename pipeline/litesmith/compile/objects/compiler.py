@@ -122,7 +122,7 @@ class Compiler:
             path = f"{self.ninja.generated({name: content})}/{name}"
         if file.group.glue:
             extra = [*extra, f"-I{self.glue(file.group.glue)}"]
-        optimise = f"-{file.group.optimise}"
+        extra, optimise = [*extra, *file.group.flags], f"-{file.group.optimise}"
         if optimise == "-Oz" and not self.request.runs_on_xnnpack():
             optimise = "-Os"  # A loop or a dynamic tensor sets things up again in every inference.
         cpu = self.cpu_flags(file)

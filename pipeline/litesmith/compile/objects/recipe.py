@@ -45,6 +45,8 @@ class Group(Record, frozen=True):
     """O2 is for inner loops, and Oz for code that only sets things up."""
     cpu: tuple[str, ...] = ()
     """The flags for instructions that its callers test for at run time."""
+    flags: tuple[str, ...] = ()
+    """Any others."""
     glue: tuple[str, ...] = ()
     """Headers from `bindings/c` that a patch has it include."""
     exports: bool = False

@@ -1,6 +1,7 @@
 """Writes the table of ops that `bindings/c/tailoring/resolver.cc` registers."""
 
 from litesmith.compile.objects.compiler import CompileRequest
+from litesmith.compile.tailoring import shortcuts
 from litesmith.core import cpus, kernel_sets, opset
 from litesmith.core.catalog import Catalog, Kernel
 from litesmith.core.opset import RegisteredOp
@@ -23,6 +24,7 @@ def source(catalog: Catalog, request: CompileRequest) -> str:
             for n, registered in ops.custom.items()
         ),
     ]
+    faster = [name for name in ops.builtin if shortcuts.for_op(name, request)]
     switches = {
         "kTailored": ops.tailored,
         "kWithXnnpack": request.xnnpack,
@@ -50,9 +52,11 @@ def source(catalog: Catalog, request: CompileRequest) -> str:
             f"constexpr std::array<const char*, {len(kept)}> kKeptTensors = {{{', '.join(kept)}}};",
             f"#define LITESMITH_KERNEL_FAMILIES {', '.join(families)}",
             f"#define LITESMITH_CPU_FEATURES ({' | '.join(features) or 0})",
+            *(shortcuts.definition(name, request) for name in faster),
             f"constexpr std::array<Op, {len(entries)}> kOps = {{{{",
             *(
-                f"  {{tflite::BuiltinOperator_{code}, {name}, ::{kernel.function}, "
+                f"  {{tflite::BuiltinOperator_{code}, {name}, "
+                f"{f'Register<kShortcuts{code}>' if code in faster else f'::{kernel.function}'}, "
                 f"{registered.min_version}, {registered.max_version}, "
                 f"{_type_mask(registered, catalog):#x}u}},"
                 for code, name, kernel, registered in entries

@@ -1,0 +1,1 @@
+"""Benchmarks against other runtimes. docs/performance.md has their method and their results."""
