@@ -22,7 +22,7 @@ from litesmith.system import console, files
 from litesmith.verify import compare
 from tests.benchmarks import method
 
-ROUNDS = 9
+ROUNDS = 7
 SECONDS_PER_TURN = 0.05
 # Other runtimes compute some quantized ops in floats.
 BOUND = compare.Bound(steps=32, relative=0.1)

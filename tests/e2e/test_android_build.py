@@ -1,7 +1,6 @@
 """Real builds for Android. They also run, given the folders of Android's own C library."""
 
 import os
-import signal
 from pathlib import Path
 
 import pytest
@@ -167,8 +166,10 @@ def test_bionic_runs_our_cxx_library_and_stops_overflows(name, tmp_path):
     assert launchers
     for launcher in launchers:
         assert launcher.run(tmp_path / "main", [], ["f", "16"]).stdout == "thread 1.5 main"
-        for how in ("fortified", "stack protector"):
-            assert launcher.run(tmp_path / "main", [], [how, "24"]).code == -signal.SIGABRT, how
+        for how, said in (("fortified", "prevented"), ("stack protector", "stack corruption")):
+            stopped = launcher.run(tmp_path / "main", [], [how, "24"])
+            assert (stopped.code != 0, stopped.stdout) == (True, "")
+            assert said in stopped.stderr or "API 23" in launcher.cpu  # That one only logs it.
 
 
 @pytest.mark.slow

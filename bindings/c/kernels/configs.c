@@ -112,6 +112,16 @@ void litesmith_qd8_f32_qc8w_gemm(struct xnn_gemm_config* config) {
 #ifdef LITESMITH_BEST_f32_winograd
 void litesmith_f32_winograd(struct winograd_config* config) {
   UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
-  litesmith_use_winograd(config, LITESMITH_BEST_f32_winograd(Winograd));
+  litesmith_use_float_winograd(config, LITESMITH_BEST_f32_winograd(Winograd));
+}
+#endif
+
+#ifdef LITESMITH_BEST_qs8_winograd
+void litesmith_qs8_winograd(struct winograd_config* config) {
+  UNUSED const struct xnn_hardware_config* hardware_config = xnn_init_hardware_config();
+  // With wider vectors or with VNNI, the plain product is about as fast.
+  if (hardware_config->arch_flags & xnn_arch_x86_avx512skx) return;
+  if (hardware_config->arch_flags & xnn_arch_x86_avxvnni) return;
+  litesmith_use_int8_winograd(config, LITESMITH_BEST_qs8_winograd(Winograd));
 }
 #endif

@@ -7,20 +7,25 @@
 enum { kLeastWinogradChannels = 16, kMostWinogradTiles = 48 };
 
 // One convolution. Tiles count across, then down, then through the batch.
+//
+// A word is four bytes: a float or, for int8, two 16-bit numbers or a 32-bit sum.
 typedef struct {
-  const float* input;
-  float* output;
+  const char* input;
+  char* output;
+  size_t element_bytes;
   size_t height, width, channels;
+  size_t depth;  // The words of one pixel's channels, once they are transformed.
   size_t output_height, output_width, columns;
   size_t padding_top, padding_left;
   size_t tiles_down, tiles_across, tiles, block_tiles;
-  // By tile of columns, position, input channel and column.
-  const float* weights;
-  const float *biases, *zeros;
-  float low, high;
-  // Each thread has 16 matrices of transformed inputs, and then 16 of sums.
-  float* scratch;
-  size_t scratch_floats, input_step, sum_step;
+  const int32_t* weights;  // Words, by tile of columns, position, depth and column.
+  const int32_t *biases, *scales;
+  const char* padding;  // One pixel.
+  float low, high;      // For int8 these are in steps, from the zero point.
+  int16_t zero_point;
+  // Each thread has 16 matrices of transformed inputs, and then 16 of sums. Steps are in words.
+  int32_t* scratch;
+  size_t thread_step, input_step, sum_step;
 } WinogradJob;
 
 typedef struct {
@@ -28,24 +33,8 @@ typedef struct {
   uint8_t rows, columns;  // Of the matrix product that it computes at a time.
 } Winograd;
 
-typedef struct {
-  float* outputs[2][2];  // Null past the edge of the image.
-} WinogradTile;
-
-INLINE WinogradTile winograd_tile(const WinogradJob* job, size_t tile) {
-  const size_t row = tile / job->tiles_across, image = row / job->tiles_down;
-  const size_t top = row % job->tiles_down * 2, left = tile % job->tiles_across * 2;
-  WinogradTile found = {0};
-  for (size_t y = 0; y < 2 && top + y < job->output_height; ++y) {
-    for (size_t x = 0; x < 2 && left + x < job->output_width; ++x) {
-      const size_t pixel = (image * job->output_height + top + y) * job->output_width + left + x;
-      found.outputs[y][x] = job->output + pixel * job->columns;
-    }
-  }
-  return found;
-}
-
 struct winograd_config;
-void litesmith_use_winograd(struct winograd_config* config, Winograd kernel);
+void litesmith_use_float_winograd(struct winograd_config* config, Winograd kernel);
+void litesmith_use_int8_winograd(struct winograd_config* config, Winograd kernel);
 
 #endif  // LITESMITH_WINOGRAD_OPERATOR_H_

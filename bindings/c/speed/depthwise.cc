@@ -19,20 +19,37 @@ bool IsPlainDepthwise(const Node& node) {
 
 // Calls store(pixel, sums) for some pixels. `Term` holds a weight times an input less `zero`.
 template <typename Term, typename T, typename Store>
-void SumWindows(const Node& node, const T* input, int16_t zero, size_t first, size_t end,
+void SumWindows(const Node& node, const T* input, Term zero, size_t first, size_t end,
                 const Store& store) {
   const Window window(node, node.options<TfLiteDepthwiseConvParams>());
   const size_t channels = node.Output()->dims->data[3];
   std::vector<int32_t> memory(channels);
-  WithBestVectors([&, input, zero, channels, sums = memory.data(),
-                   weights = Data<int8_t>(node.Input(1))]() INLINED {
+  WithBestVectors([=, sums = memory.data(), weights = Data<int8_t>(node.Input(1))]() INLINED {
     for (size_t pixel = first; pixel < end; ++pixel) {
-      std::fill_n(sums, channels, 0);
-      window.ForEachTap(pixel, [=](size_t tap, size_t from) INLINED {
-        INDEPENDENT for (size_t at = 0; at < channels; ++at) {
-          sums[at] += Term(Term(input[from * channels + at] - zero) * weights[tap * channels + at]);
-        }
+      struct {
+        const T* input;
+        const int8_t* weights;
+      } taps[kMostTaps], *last = taps;
+      window.ForEachTap(pixel, [&](size_t tap, size_t from) INLINED {
+        *last++ = {input + from * channels, weights + tap * channels};
       });
+      const auto sum = [&]<size_t kLanes>(size_t at) INLINED {
+        using Terms = Vector<Term, kLanes>;
+        Vector<int32_t, kLanes> total = {};
+        for (const auto* tap = taps; tap != last; ++tap) {
+          Vector<T, kLanes> values;
+          Vector<int8_t, kLanes> factors;
+          std::memcpy(&values, tap->input + at, sizeof values);
+          std::memcpy(&factors, tap->weights + at, sizeof factors);
+          const Terms terms = (__builtin_convertvector(values, Terms) - zero) * __builtin_convertvector(factors, Terms);
+          total += __builtin_convertvector(terms, decltype(total));
+        }
+        std::memcpy(sums + at, &total, sizeof total);
+      };
+      size_t at = 0;
+      for (; at + 32 <= channels; at += 32) sum.template operator()<32>(at);
+      for (; at + 8 <= channels; at += 8) sum.template operator()<8>(at);
+      for (; at < channels; ++at) sum.template operator()<1>(at);
       store(pixel, sums);
     }
   });
@@ -42,7 +59,7 @@ template <typename T>
 void Average(const Node& node, const Window& window, int32_t low, int32_t high) {
   const size_t channels = node.Output()->dims->data[3], pixels = SizeOfAxes(node.Output(), 0, 3);
   std::vector<int32_t> memory(channels);
-  WithBestVectors([&, channels, low, high, sums = memory.data(),
+  WithBestVectors([=, sums = memory.data(),
                    input = Data<T>(node.Input(0))]() INLINED {
     for (size_t pixel = 0; pixel < pixels; ++pixel) {
       int taps = 0;

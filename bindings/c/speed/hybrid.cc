@@ -32,7 +32,8 @@ void QuantizeFloats(const float* values, int count, float factor, float offset, 
   WithBestVectors([=]() INLINED {
     INDEPENDENT for (int at = 0; at < count; ++at) {
       const float product = values[at] * factor, steps = offset + product;
-      to[at] = Round(steps > least ? std::min(steps, 127.0f) : least);
+      const float raised = steps > least ? steps : least;
+      to[at] = Round(raised < 127 ? raised : 127);
     }
   });
 }

@@ -12,7 +12,7 @@
 namespace litesmith {
 namespace {
 
-constexpr size_t kRows = 6, kColumns = 32;  // Of a tile.
+constexpr size_t kRows = 6, kColumns = Product::kMostStored;  // Of a tile.
 constexpr size_t kPackedBytes = 192
                                 << 10;  // Columns are packed this many at a time, to stay in cache.
 
@@ -25,9 +25,6 @@ struct Tile {
   const Pair* columns;
   size_t steps, safe_steps, column_count;
 };
-
-template <typename T, size_t kCount>
-using Vector [[gnu::vector_size(kCount * sizeof(T))]] = T;
 
 // Vectors go by reference, since their ABI depends on the CPU.
 template <size_t... kLane>

@@ -19,6 +19,9 @@
 
 namespace litesmith {
 
+template <typename T, size_t kCount>
+using Vector [[gnu::vector_size(kCount * sizeof(T))]] = T;
+
 #ifdef __x86_64__
 inline bool HasAvx2() {
   static const bool has = cpuinfo_initialize() && cpuinfo_has_x86_avx2();
@@ -27,7 +30,8 @@ inline bool HasAvx2() {
 
 template <typename Work>
 [[gnu::target("avx2"), gnu::flatten]] void WithAvx2(const Work& work) {
-  work();
+  const Work own = work;  // So that no store can be to one of its captures, for all clang knows.
+  own();
 }
 #endif
 
@@ -53,8 +57,10 @@ struct Factor {
   // For a 32-bit sum, with upstream's two roundings.
   INLINED int32_t Times(int32_t sum) const {
     const int left = std::max(shift, 0), right = std::max(-shift, 0);
-    const int32_t shifted = static_cast<uint32_t>(sum) << left;
-    const int32_t high = (int64_t{shifted} * multiplier + (1 << 30)) >> 31;
+    const uint32_t shifted = static_cast<uint32_t>(sum) << left;
+    // Vectors multiply unsigned numbers best. So 2^31 is added, and its share is taken away again.
+    const uint64_t product = uint64_t{shifted ^ 0x80000000} * static_cast<uint32_t>(multiplier);
+    const int32_t high = static_cast<uint32_t>((product + (1 << 30)) >> 31) - multiplier;
     const int32_t mask = (uint32_t{1} << right) - 1;
     return (high >> right) + ((high & mask) > (mask >> 1) + (high < 0));
   }

@@ -13,4 +13,4 @@ Gemm litesmith_qu8_gemm_avx512(void) { return uint8_gemm; }
 Depthwise litesmith_qs8_qc8w_dwconv_avx512(void) { return int8_depthwise; }
 Depthwise litesmith_qu8_dwconv_avx512(void) { return uint8_depthwise; }
 DynamicGemm litesmith_qd8_f32_qc8w_gemm_avx512(void) { return dynamic_gemm; }
-Winograd litesmith_f32_winograd_avx512(void) { return winograd; }
+Winograd litesmith_f32_winograd_avx512(void) { return float_winograd; }

@@ -123,7 +123,7 @@ class Compiler:
         if file.group.glue:
             extra = [*extra, f"-I{self.glue(file.group.glue)}"]
         extra, optimise = [*extra, *file.group.flags], f"-{file.group.optimise}"
-        if optimise == "-Oz" and not self.request.runs_on_xnnpack():
+        if optimise == "-Oz" and not (file.group.is_cold or self.request.runs_on_xnnpack()):
             optimise = "-Os"  # A loop or a dynamic tensor sets things up again in every inference.
         cpu = self.cpu_flags(file)
         return self.compile(

@@ -43,6 +43,8 @@ class Group(Record, frozen=True):
     """Compile and link it, without waiting for a symbol to be missed."""
     optimise: Literal["O2", "Os", "Oz"] = "Os"
     """O2 is for inner loops, and Oz for code that only sets things up."""
+    is_cold: bool = False
+    """Keep to Oz also in a build whose ops do not all run on XNNPACK."""
     cpu: tuple[str, ...] = ()
     """The flags for instructions that its callers test for at run time."""
     flags: tuple[str, ...] = ()
