@@ -149,6 +149,32 @@ def bench(session: nox.Session) -> None:
     litesmith(session, "bench")
 
 
+def build_full(session: nox.Session) -> Path:
+    """Builds the full runtime for this machine, and returns its folder."""
+    out = Path(session.create_tmp(), "dist")
+    session.run("litesmith", "build", "--full", "--out", out)
+    (built,) = out.iterdir()
+    return built
+
+
+@nox.session(name="bench-zoo")
+def bench_zoo(session: nox.Session) -> None:
+    """Time today's kinds of network beside LiteRT, OpenVINO and MNN, on x86-64 Linux."""
+    install(session, "zoo")
+    zoo, library = session.cache_dir / "zoo", build_full(session) / "lib/libtensorflowlite_c.so"
+    session.run("python", "-m", "tests.benchmarks.networks", zoo)
+    models = sorted(zoo.glob("*.tflite"))
+    session.run("python", "-m", "tests.benchmarks.zoo", library, *models, *session.posargs)
+
+
+@nox.session(name="bench-ops")
+def bench_ops(session: nox.Session) -> None:
+    """Time each op and type beside LiteRT, on Linux: `-- [PATTERN]`."""
+    install(session)
+    library = build_full(session) / "lib/libtensorflowlite_c.so"
+    session.run("python", "-m", "tests.benchmarks.ops", library, *session.posargs)
+
+
 @nox.session(name="bench-scaling")
 def bench_scaling(session: nox.Session) -> None:
     """Measure how the tool's own time and memory grow with its input."""
@@ -257,10 +283,8 @@ def sanitize(session: nox.Session) -> None:
 def fuzz(session: nox.Session) -> None:
     """Hold the full runtime to arithmetic on random graphs: `-- COUNT [FIRST_SEED]`."""
     install(session, "tests")
-    out = Path(session.create_tmp(), "dist")
-    session.run("litesmith", "build", "--full", "--out", out)
-    (built,) = out.iterdir()
-    session.run("python", "-m", "tests.fuzzing", built, *(session.posargs or ["200000"]))
+    counts = session.posargs or ["200000"]
+    session.run("python", "-m", "tests.fuzzing", build_full(session), *counts)
 
 
 @nox.session(name="tests-armnn")

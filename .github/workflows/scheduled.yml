@@ -101,6 +101,10 @@ jobs:
       - run: python -m pip install "nox[uv]"
       - run: nox -s litesmith -- build
       - run: nox -s bench
+      - run: nox -s bench-ops
+        if: runner.os == 'Linux'
+      - run: nox -s bench-zoo
+        if: runner.os == 'Linux' && runner.arch == 'X64'
 
   # Other seeds each week.
   fuzz:

@@ -1,6 +1,7 @@
 """Times whole models beside `ai-edge-litert`, OpenVINO and MNN, whose outputs are checked first.
 
 python -m tests.benchmarks.zoo LIBRARY MODEL... [--threads N] [--only-avx2] [--no-others]
+    [--chart FILE]
 """
 
 import argparse
@@ -20,7 +21,7 @@ from litesmith.core import catalog
 from litesmith.models import locate
 from litesmith.system import console, files
 from litesmith.verify import compare
-from tests.benchmarks import method
+from tests.benchmarks import chart, method
 
 ROUNDS = 7
 SECONDS_PER_TURN = 0.05
@@ -107,6 +108,7 @@ def main():
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--only-avx2", action="store_true", help="hide AVX-512, VNNI and AMX")
     parser.add_argument("--others", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--chart", type=Path, help="draw Litesmith's column in this SVG file")
     options, rows = parser.parse_args(), []
     for path in options.models:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
@@ -116,6 +118,9 @@ def main():
         )
     rows.sort(key=lambda row: row[1], reverse=True)
     console.table(("Model", *COLUMNS, "LiteRT"), rows)
+    if options.chart:
+        ratios = {model: float(ratio) for model, ratio, *_ in rows}
+        options.chart.write_text(chart.svg("Time for one inference. Shorter is faster.", ratios))
 
 
 if __name__ == "__main__":

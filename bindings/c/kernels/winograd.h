@@ -42,7 +42,8 @@ INLINE Place next_place(const WinogradJob* job, Place place) {
 // Transforms one tile's inputs into a row of each position's matrix.
 INLINE void transform_input(const WinogradJob* job, Place place, int32_t* to, bool is_float) {
   const Kind kind = is_float ? kFloats : kHalves;
-  const size_t depth = job->depth, step = job->input_step, pixel_bytes = job->channels * job->element_bytes;
+  const size_t depth = job->depth, step = job->input_step,
+               pixel_bytes = job->channels * job->element_bytes;
   const char* pixels[16];
 #pragma nounroll
   for (size_t y = 0; y < 4; ++y) {
@@ -50,7 +51,9 @@ INLINE void transform_input(const WinogradJob* job, Place place, int32_t* to, bo
       // Above or left of the image, these wrap round and so are too large.
       const size_t row = place.y + y - job->padding_top, column = place.x + x - job->padding_left;
       const size_t pixel = (place.image * job->height + row) * job->width + column;
-      pixels[4 * y + x] = row < job->height && column < job->width ? job->input + pixel * pixel_bytes : job->padding;
+      pixels[4 * y + x] = row < job->height && column < job->width
+                              ? job->input + pixel * pixel_bytes
+                              : job->padding;
     }
   }
   for (size_t next = 0; next < depth; next += kLanes) {
@@ -80,7 +83,8 @@ INLINE void transform_input(const WinogradJob* job, Place place, int32_t* to, bo
 }
 
 // Multiplies kTileRows rows with one or two vectors of columns.
-INLINE void multiply_words(const int32_t* rows, const int32_t* weights, size_t depth, int32_t* to, int vectors, bool is_float) {
+INLINE void multiply_words(const int32_t* rows, const int32_t* weights, size_t depth, int32_t* to,
+                           int vectors, bool is_float) {
   Ints sums[kTileRows][2] = {0};
 #pragma nounroll
   for (size_t at = 0; at < depth; ++at, weights += 2 * kLanes) {
@@ -88,7 +92,8 @@ INLINE void multiply_words(const int32_t* rows, const int32_t* weights, size_t d
     UNROLLED for (int row = 0; row < kTileRows; ++row) {
       const Ints input = repeat_32(rows[row * depth + at]);
       UNROLLED for (int v = 0; v < vectors; ++v) {
-        sums[row][v] = is_float ? (Ints)__builtin_elementwise_fma((Floats)input, (Floats)loaded[v], (Floats)sums[row][v])
+        sums[row][v] = is_float ? (Ints)__builtin_elementwise_fma((Floats)input, (Floats)loaded[v],
+                                                                  (Floats)sums[row][v])
                                 : add_pairs(sums[row][v], input, loaded[v]);
       }
     }
@@ -113,7 +118,8 @@ INLINE void transform_sums(const int32_t* sums, size_t step, Ints outputs[4], Ki
 }
 
 // Stores `count` channels of one tile's outputs, from the `first` on.
-INLINE void transform_output(const WinogradJob* job, Place place, const int32_t* sums, size_t first, size_t count, bool is_float) {
+INLINE void transform_output(const WinogradJob* job, Place place, const int32_t* sums, size_t first,
+                             size_t count, bool is_float) {
   Ints results[2][4];
 #pragma nounroll
   for (size_t v = 0; v < 2; ++v) {
@@ -123,7 +129,8 @@ INLINE void transform_output(const WinogradJob* job, Place place, const int32_t*
     const Ints bias = load(job->biases + first + at);
     UNROLLED for (int pixel = 0; pixel < 4; ++pixel) {
       if (is_float) {
-        own[pixel] = (Ints)clamped((Floats)plus(own[pixel], bias, kFloats), repeat_float(job->low), repeat_float(job->high));
+        own[pixel] = (Ints)clamped((Floats)plus(own[pixel], bias, kFloats), repeat_float(job->low),
+                                   repeat_float(job->high));
       } else {
         const Ints sum = add_32((Ints)((Words)own[pixel] >> 2), bias);
         own[pixel] = scaled(sum, (Floats)load(job->scales + first + at), repeat_float(job->high));
@@ -134,7 +141,8 @@ INLINE void transform_output(const WinogradJob* job, Place place, const int32_t*
   for (size_t pixel = 0; pixel < 4; ++pixel) {
     const size_t y = place.y + pixel / 2, x = place.x + pixel % 2;
     if (y >= job->output_height || x >= job->output_width) continue;
-    const size_t at = ((place.image * job->output_height + y) * job->output_width + x) * job->columns + first;
+    const size_t at =
+        ((place.image * job->output_height + y) * job->output_width + x) * job->columns + first;
     if (is_float) {
       float* to = (float*)job->output + at;
       store_floats(to, count, (Floats)results[0][pixel]);
@@ -152,9 +160,11 @@ INLINE void compute_block(const WinogradJob* shared, size_t thread, size_t block
   const size_t depth = job.depth, first_tile = block * job.block_tiles;
   const size_t count = smaller(job.block_tiles, job.tiles - first_tile);
   const size_t rows = (count + kTileRows - 1) / kTileRows * kTileRows;
-  int32_t *const inputs = job.scratch + thread * job.thread_step, *const sums = inputs + 16 * job.input_step;
+  int32_t *const inputs = job.scratch + thread * job.thread_step, *const sums =
+                                                                      inputs + 16 * job.input_step;
   const size_t tile_row = first_tile / job.tiles_across;
-  const Place start = {tile_row / job.tiles_down, tile_row % job.tiles_down * 2, first_tile % job.tiles_across * 2};
+  const Place start = {tile_row / job.tiles_down, tile_row % job.tiles_down * 2,
+                       first_tile % job.tiles_across * 2};
 
   Place place = start;
   for (size_t row = 0; row < rows; ++row) {  // Spare rows repeat the last tile.
@@ -183,8 +193,12 @@ INLINE void compute_block(const WinogradJob* shared, size_t thread, size_t block
   }
 }
 
-static void float_block(const WinogradJob* job, size_t thread, size_t block) { compute_block(job, thread, block, true); }
-static void int8_block(const WinogradJob* job, size_t thread, size_t block) { compute_block(job, thread, block, false); }
+static void float_block(const WinogradJob* job, size_t thread, size_t block) {
+  compute_block(job, thread, block, true);
+}
+static void int8_block(const WinogradJob* job, size_t thread, size_t block) {
+  compute_block(job, thread, block, false);
+}
 
 static const Winograd float_winograd = {float_block, kTileRows, 2 * kLanes};
 UNUSED static const Winograd int8_winograd = {int8_block, kTileRows, 2 * kLanes};

@@ -20,9 +20,12 @@ const struct winograd_config* xnn_init_f32_winograd_config(void);
 const struct winograd_config* xnn_init_qs8_winograd_config(void);
 
 // The config for a convolution of these types, or null.
-static inline const struct winograd_config* winograd_config_for(enum xnn_datatype input, enum xnn_datatype weights, enum xnn_datatype output) {
+static inline const struct winograd_config* winograd_config_for(enum xnn_datatype input,
+                                                                enum xnn_datatype weights,
+                                                                enum xnn_datatype output) {
   if (input != output) return NULL;
-  if (input == xnn_datatype_qint8 && weights == xnn_datatype_qcint8) return xnn_init_qs8_winograd_config();
+  if (input == xnn_datatype_qint8 && weights == xnn_datatype_qcint8)
+    return xnn_init_qs8_winograd_config();
   const bool are_floats = weights == xnn_datatype_fp32 || weights == xnn_datatype_fp16;
   return input == xnn_datatype_fp32 && are_floats ? xnn_init_f32_winograd_config() : NULL;
 }
@@ -30,7 +33,8 @@ static inline const struct winograd_config* winograd_config_for(enum xnn_datatyp
 // The config that made an operator, or null if that is XNNPACK's own.
 static inline const struct winograd_config* winograd_config_of(xnn_operator_t op) {
   if (op->convolution_op) return NULL;
-  return op->type == xnn_operator_type_convolution_nhwc_f32 ? xnn_init_f32_winograd_config() : xnn_init_qs8_winograd_config();
+  return op->type == xnn_operator_type_convolution_nhwc_f32 ? xnn_init_f32_winograd_config()
+                                                            : xnn_init_qs8_winograd_config();
 }
 
 #endif  // LITESMITH_WINOGRAD_CONFIG_H_

@@ -46,7 +46,8 @@ static bool wins(const struct xnn_node* node, const Value* input) {
 }
 
 // Makes the operator, with its weights, biases, scales and padding all zero. Null without memory.
-static WinogradJob* allocate(const struct xnn_node* node, struct xnn_operator_data* opdata, Winograd kernel, size_t element_bytes) {
+static WinogradJob* allocate(const struct xnn_node* node, struct xnn_operator_data* opdata,
+                             Winograd kernel, size_t element_bytes) {
   const __auto_type shape = &node->params.convolution_2d;
   const size_t channels = shape->group_input_channels, columns = shape->group_output_channels;
   const size_t depth = element_bytes == 1 ? (channels + 1) / 2 : channels;
@@ -55,14 +56,16 @@ static WinogradJob* allocate(const struct xnn_node* node, struct xnn_operator_da
   if (!op) return NULL;
   op->compute = xnn_allocate_zero_memory(sizeof *op->compute);
   Context* context = xnn_allocate_zero_simd_memory(sizeof *context);
-  int32_t* words = xnn_allocate_zero_simd_memory((weight_words + 2 * padded + depth) * 4 + XNN_EXTRA_BYTES);
+  int32_t* words =
+      xnn_allocate_zero_simd_memory((weight_words + 2 * padded + depth) * 4 + XNN_EXTRA_BYTES);
   op->dynamic_context.gemm = (void*)context;
   op->packed_weights.pointer = words;
   if (!op->compute || !context || !words) {
     xnn_delete_operator(op);
     return NULL;
   }
-  op->type = element_bytes == 1 ? xnn_operator_type_convolution_nhwc_qc8 : xnn_operator_type_convolution_nhwc_f32;
+  op->type = element_bytes == 1 ? xnn_operator_type_convolution_nhwc_qc8
+                                : xnn_operator_type_convolution_nhwc_f32;
   op->flags = node->flags;
   op->input_pixel_stride = channels;
   op->output_pixel_stride = columns;
@@ -126,11 +129,14 @@ static bool has_even_taps(const Value* weights, size_t columns, size_t channels)
   return true;
 }
 
-static bool create_float(const struct xnn_node* node, const Value* values, struct xnn_operator_data* opdata) {
+static bool create_float(const struct xnn_node* node, const Value* values,
+                         struct xnn_operator_data* opdata) {
   const size_t channels = node->params.convolution_2d.group_input_channels;
-  const size_t columns = node->params.convolution_2d.group_output_channels, width = float_kernel.columns;
+  const size_t columns = node->params.convolution_2d.group_output_channels,
+               width = float_kernel.columns;
   const Value *weights = &values[node->inputs[1]], *bias = bias_of(node, values);
-  if (!wins(node, &values[node->inputs[0]]) || !has_even_taps(weights, columns, channels)) return false;
+  if (!wins(node, &values[node->inputs[0]]) || !has_even_taps(weights, columns, channels))
+    return false;
   WinogradJob* job = allocate(node, opdata, float_kernel, sizeof(float));
   if (!job) return false;
   job->low = node->activation.output_min;
@@ -139,7 +145,8 @@ static bool create_float(const struct xnn_node* node, const Value* values, struc
     if (bias) ((float*)job->biases)[column] = element(bias, column);
     for (size_t channel = 0; channel < channels; ++channel) {
       double taps[9], positions[16];
-      for (size_t tap = 0; tap < 9; ++tap) taps[tap] = element(weights, (column * 9 + tap) * channels + channel);
+      for (size_t tap = 0; tap < 9; ++tap)
+        taps[tap] = element(weights, (column * 9 + tap) * channels + channel);
       transform_filter(taps, positions);
       float* to = (float*)weight_at(job, width, column, channel);
       for (size_t at = 0; at < 16; ++at) to[at * job->depth * width] = positions[at] / 4;
@@ -148,9 +155,11 @@ static bool create_float(const struct xnn_node* node, const Value* values, struc
   return true;
 }
 
-static bool create_int8(const struct xnn_node* node, const Value* values, struct xnn_operator_data* opdata) {
+static bool create_int8(const struct xnn_node* node, const Value* values,
+                        struct xnn_operator_data* opdata) {
   const size_t channels = node->params.convolution_2d.group_input_channels;
-  const size_t columns = node->params.convolution_2d.group_output_channels, width = int8_kernel.columns;
+  const size_t columns = node->params.convolution_2d.group_output_channels,
+               width = int8_kernel.columns;
   const Value *input = &values[node->inputs[0]], *weights = &values[node->inputs[1]];
   const Value *bias = bias_of(node, values), *output = &values[node->outputs[0]];
   // Four times a sum must fit in 32 bits.
@@ -160,14 +169,16 @@ static bool create_int8(const struct xnn_node* node, const Value* values, struct
   const int32_t zero = output->quantization.zero_point;
   job->zero_point = zero;
   job->low = xnn_qs8_quantize(node->activation.output_min, output->quantization.scale, zero) - zero;
-  job->high = xnn_qs8_quantize(node->activation.output_max, output->quantization.scale, zero) - zero;
+  job->high =
+      xnn_qs8_quantize(node->activation.output_max, output->quantization.scale, zero) - zero;
   memset((char*)job->padding, input->quantization.zero_point, channels);
   for (size_t column = 0; column < columns; ++column) {
     uint32_t sum = bias ? ((const int32_t*)bias->data)[column] : 0;
     for (size_t channel = 0; channel < channels; ++channel) {
       double taps[9], positions[16];
       for (size_t tap = 0; tap < 9; ++tap) {
-        const int8_t weight = ((const int8_t*)weights->data)[(column * 9 + tap) * channels + channel];
+        const int8_t weight =
+            ((const int8_t*)weights->data)[(column * 9 + tap) * channels + channel];
         taps[tap] = weight;
         sum -= weight * input->quantization.zero_point;  // The kernel multiplies raw inputs.
       }
@@ -176,20 +187,24 @@ static bool create_int8(const struct xnn_node* node, const Value* values, struct
       for (size_t at = 0; at < 16; ++at) to[2 * at * job->depth * width] = positions[at];
     }
     ((int32_t*)job->biases)[column] = sum;
-    ((float*)job->scales)[column] = input->quantization.scale * weights->quantization.channelwise_scale[column] / output->quantization.scale;
+    ((float*)job->scales)[column] = input->quantization.scale *
+                                    weights->quantization.channelwise_scale[column] /
+                                    output->quantization.scale;
   }
   return true;
 }
 
-static enum xnn_status reshape(struct xnn_operator_data* opdata, size_t batch, size_t height, size_t width,
-                               size_t* output_height, size_t* output_width, pthreadpool_t threadpool) {
+static enum xnn_status reshape(struct xnn_operator_data* opdata, size_t batch, size_t height,
+                               size_t width, size_t* output_height, size_t* output_width,
+                               pthreadpool_t threadpool) {
   xnn_operator_t op = opdata->operator_objects[0];
   Context* context = (Context*)op->dynamic_context.gemm;
   WinogradJob* job = &context->job;
   op->state = xnn_run_state_invalid;
   const size_t padded_height = job->padding_top + height + context->padding_bottom;
   const size_t padded_width = job->padding_left + width + context->padding_right;
-  if (!height || !width || padded_height < 3 || padded_width < 3) return xnn_status_invalid_parameter;
+  if (!height || !width || padded_height < 3 || padded_width < 3)
+    return xnn_status_invalid_parameter;
   job->height = height;
   job->width = width;
   *output_height = job->output_height = padded_height - 2;
@@ -210,13 +225,15 @@ static enum xnn_status reshape(struct xnn_operator_data* opdata, size_t batch, s
   opdata->workspace_size = threads * job->thread_step * sizeof(int32_t) + 64;
 
   op->compute->type = xnn_parallelization_type_1d_with_thread;
-  op->compute->task_1d_with_thread = (pthreadpool_task_1d_with_thread_t)context->kernel.compute_block;
+  op->compute->task_1d_with_thread =
+      (pthreadpool_task_1d_with_thread_t)context->kernel.compute_block;
   op->compute->range[0] = rounded_up(job->tiles, job->block_tiles) / job->block_tiles;
   op->state = xnn_run_state_needs_setup;
   return xnn_status_success;
 }
 
-static enum xnn_status setup(const struct xnn_operator_data* opdata, const void* input, void* output) {
+static enum xnn_status setup(const struct xnn_operator_data* opdata, const void* input,
+                             void* output) {
   xnn_operator_t op = opdata->operator_objects[0];
   if (op->state == xnn_run_state_invalid) return xnn_status_invalid_state;
   WinogradJob* job = &((Context*)op->dynamic_context.gemm)->job;

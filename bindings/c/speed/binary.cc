@@ -102,7 +102,10 @@ void Clamp(const TfLiteTensor* output, TfLiteFusedActivation activation) {
   T low, high, *const values = Data<T>(output);
   tflite::CalculateActivationRange(activation, &low, &high);
   const size_t count = output->bytes / sizeof(T);
-  INDEPENDENT for (size_t at = 0; at < count; ++at) values[at] = std::clamp(values[at], low, high);
+  WithBestVectors([=]() INLINED {
+    INDEPENDENT for (size_t at = 0; at < count; ++at) values[at] =
+        std::min(std::max(values[at], low), high);
+  });
 }
 
 struct QuantizedSum {

@@ -41,7 +41,8 @@ void SumWindows(const Node& node, const T* input, Term zero, size_t first, size_
           Vector<int8_t, kLanes> factors;
           std::memcpy(&values, tap->input + at, sizeof values);
           std::memcpy(&factors, tap->weights + at, sizeof factors);
-          const Terms terms = (__builtin_convertvector(values, Terms) - zero) * __builtin_convertvector(factors, Terms);
+          const Terms terms = (__builtin_convertvector(values, Terms) - zero) *
+                              __builtin_convertvector(factors, Terms);
           total += __builtin_convertvector(terms, decltype(total));
         }
         std::memcpy(sums + at, &total, sizeof total);
@@ -59,8 +60,7 @@ template <typename T>
 void Average(const Node& node, const Window& window, int32_t low, int32_t high) {
   const size_t channels = node.Output()->dims->data[3], pixels = SizeOfAxes(node.Output(), 0, 3);
   std::vector<int32_t> memory(channels);
-  WithBestVectors([=, sums = memory.data(),
-                   input = Data<T>(node.Input(0))]() INLINED {
+  WithBestVectors([=, sums = memory.data(), input = Data<T>(node.Input(0))]() INLINED {
     for (size_t pixel = 0; pixel < pixels; ++pixel) {
       int taps = 0;
       std::fill_n(sums, channels, 0);

@@ -118,12 +118,14 @@ struct MatMul final : Product {
     Widen(right.data + column * right.line_step, right.element_step, depth, right.zero, to);
   }
   void Store(size_t row, size_t first, size_t count, const int64_t* sums) const override {
-    WithBestVectors([=, to = output + row * columns + first, own = factor, zero = output_zero]() INLINED {
-      int32_t narrow[kMostStored];  // With these, a vector holds twice as many.
-      INDEPENDENT for (size_t at = 0; at < kMostStored; ++at) narrow[at] = sums[at];
+    WithBestVectors(
+        [=, to = output + row * columns + first, own = factor, zero = output_zero]() INLINED {
+          int32_t narrow[kMostStored];  // With these, a vector holds twice as many.
+          INDEPENDENT for (size_t at = 0; at < kMostStored; ++at) narrow[at] = sums[at];
 #pragma clang loop vectorize_width(8)
-      for (size_t at = 0; at < count; ++at) to[at] = std::clamp(own.Times(narrow[at]) + zero, -128, 127);
-    });
+          for (size_t at = 0; at < count; ++at)
+            to[at] = std::clamp(own.Times(narrow[at]) + zero, -128, 127);
+        });
   }
 };
 

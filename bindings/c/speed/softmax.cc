@@ -16,33 +16,35 @@ struct Exponentials : Memory {
   std::vector<float> rows;
 };
 
-template <typename T>
 void Normalise(const Node& node, Exponentials& memory, size_t length) {
   const TfLiteTensor* output = node.Output();
   const size_t rows = output->bytes / length;
-  const int32_t zero = output->params.zero_point;
+  // With its sign flipped, an int8 is a uint8 that is larger by 128. Upstream rounds each its own way.
+  const uint8_t flip = output->type == kTfLiteInt8 ? 128 : 0;
+  const int32_t zero = flip ? output->params.zero_point + 128 : 0;
+  const float half = flip ? 0.49999997f : 0.5f;
   for (size_t first = 0; first < rows; first += kRows) {
-    const T* inputs[kRows];
+    const uint8_t* inputs[kRows];
     const float* tables[kRows];
     for (size_t row = 0; row < kRows; ++row) {
-      inputs[row] = Data<T>(node.Input(0)) + std::min(first + row, rows - 1) * length;
-      T most = std::numeric_limits<T>::min();
-      for (const T value : std::span(inputs[row], length)) most = std::max(most, value);
+      inputs[row] = Data<uint8_t>(node.Input(0)) + std::min(first + row, rows - 1) * length;
+      uint8_t most = 0;
+      for (const uint8_t value : std::span(inputs[row], length))
+        most = std::max<uint8_t>(most, value ^ flip);
       tables[row] = memory.by_distance + 255 - most;
     }
     float sums[kRows] = {}, *const terms = memory.rows.data();
     for (size_t at = 0; at < length; ++at) {
+#pragma unroll
       for (size_t row = 0; row < kRows; ++row)
-        sums[row] += terms[row * length + at] = tables[row][inputs[row][at]];
+        sums[row] += terms[row * length + at] = tables[row][inputs[row][at] ^ flip];
     }
     for (size_t row = 0; row < std::min(kRows, rows - first); ++row) {
       const float factor = 1.0f / (sums[row] * output->params.scale);
-      T* to = Data<T>(output) + (first + row) * length;
+      uint8_t* to = Data<uint8_t>(output) + (first + row) * length;
       INDEPENDENT for (size_t at = 0; at < length; ++at) {
-        const float share = terms[row * length + at] * factor;
-        const int32_t steps = std::is_signed_v<T> ? Round(share) + zero : int32_t(share + 0.5f);
-        to[at] = std::clamp<int32_t>(steps, std::numeric_limits<T>::min(),
-                                     std::numeric_limits<T>::max());
+        const int32_t steps = terms[row * length + at] * factor + half;
+        to[at] = std::clamp(steps + zero, 0, 255) ^ flip;
       }
     }
   }
@@ -64,9 +66,7 @@ bool Softmax(const Node& node) {
     made->rows.resize(kRows * length);
     node.memory = std::move(made);
   }
-  (input->type == kTfLiteInt8
-       ? Normalise<int8_t>
-       : Normalise<uint8_t>)(node, static_cast<Exponentials&>(*node.memory), length);
+  Normalise(node, static_cast<Exponentials&>(*node.memory), length);
   return true;
 }
 

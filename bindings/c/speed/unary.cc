@@ -1,4 +1,4 @@
-// Elementwise ops of one input, for which upstream calls the C library on each element.
+// Elementwise ops of one input, which upstream computes one element at a time.
 #include <bit>
 
 #include "speed/shortcut.h"
@@ -40,6 +40,17 @@ bool Log(const Node& node) {
   for (size_t at = 0; is_any_special && at < count; ++at) {
     output[at] =
         std::isnormal(input[at]) && input[at] > 0 ? Logarithm(input[at]) : std::log(input[at]);
+  }
+  return true;
+}
+
+bool ClampToUnit(const Node& node) {
+  const float* input = Data<float>(node.Input(0));
+  float* output = Data<float>(node.Output());
+  const size_t count = ElementCount(node.Output());
+  INDEPENDENT for (size_t at = 0; at < count; ++at) {
+    const float raised = input[at] < 0 ? 0 : input[at];
+    output[at] = raised > 1 ? 1 : raised;
   }
   return true;
 }

@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "guarded.h"
 #include "kernels/kernels.h"
 #include "src/xnnpack/pack.h"
 
@@ -18,41 +18,6 @@
 
 Gemm OF_ISA(litesmith_qs8_qc8w_gemm_, ISA)(void), OF_ISA(litesmith_qu8_gemm_, ISA)(void);
 Depthwise OF_ISA(litesmith_qs8_qc8w_dwconv_, ISA)(void), OF_ISA(litesmith_qu8_dwconv_, ISA)(void);
-
-enum { kPage = 4096, kMayRead = 16, kUntouched = 0xa5, kStackBytes = 48 << 10 };
-
-static uint64_t state = 2026;
-static int case_number;
-
-static int between(int low, int high) {
-  state = state * 6364136223846793005u + 1442695040888963407u;
-  return low + (int)((state >> 33) % (uint64_t)(high - low + 1));
-}
-
-static struct {
-  void* start;
-  size_t size;
-} mapped[16];
-static int mapped_count;
-
-static void* guarded(size_t size) {
-  const size_t whole = (size + kPage - 1) / kPage * kPage;
-  uint8_t* start = mmap(NULL, whole + 2 * kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  mprotect(start + kPage, whole, PROT_READ | PROT_WRITE);
-  mapped[mapped_count].start = start;
-  mapped[mapped_count++].size = whole + 2 * kPage;
-  return memset(start + kPage + whole - size, kUntouched, size);
-}
-
-// A quarter of the cases have only the type's two extremes, which would saturate a 16-bit sum.
-static uint8_t* seeded(size_t size, bool is_signed) {
-  uint8_t* bytes = guarded(size);
-  for (size_t at = 0; at < size; ++at) {
-    bytes[at] =
-        case_number % 4 ? between(0, 255) : (between(0, 3) ? 0 : 255) ^ (is_signed ? 128 : 255);
-  }
-  return bytes;
-}
 
 typedef struct {
   bool is_signed;
@@ -98,8 +63,7 @@ static void expect(const char* kernel, const uint8_t* got, const uint8_t* wanted
     printf("%s differs in case %d\n", kernel, case_number);
     exit(1);
   }
-  while (mapped_count--) munmap(mapped[mapped_count].start, mapped[mapped_count].size);
-  mapped_count = 0;
+  release_all();
 }
 
 // Addresses of runs of input, as XNNPACK gives them: without their offset, or else the padding.
@@ -213,12 +177,77 @@ static void check_depthwise(xnn_dwconv_ukernel_fn kernel, int taps, int tile, bo
   expect("depthwise", got, wanted, size);
 }
 
+#ifdef WITH_qd8_f32_qc8w_gemm
+DynamicGemm OF_ISA(litesmith_qd8_f32_qc8w_gemm_, ISA)(void);
+
+static void check_dynamic(DynamicGemm gemm) {
+  const bool is_direct = between(0, 1);
+  const int rows = between(1, gemm.rows), columns = between(1, 70),
+            taps = is_direct ? 1 : between(1, 9);
+  const int channels = between(0, 9) ? between(1, 40) : between(1000, 2500);
+  const Op op = {.is_signed = true, .input_zero = between(-128, 127)};
+  const int8_t* weights = (int8_t*)seeded(columns * taps * channels, true);
+  const int tiles = (columns + gemm.columns - 1) / gemm.columns;
+  const size_t tile_bytes = gemm.columns * (12 + taps * (channels + channels % 2));
+  uint8_t* packed = guarded(tiles * tile_bytes);
+  litesmith_pack_int8(1, columns, taps, channels, gemm.columns, 2, 1, weights, NULL, NULL, packed,
+                      gemm.columns * 8, &(struct xnn_qs8_packing_params){1});
+  float scales[96], biases[96];
+  for (int at = 0; at < tiles * gemm.columns; ++at) {
+    uint8_t* end = packed + (at / gemm.columns + 1) * tile_bytes + at % gemm.columns * 4;
+    scales[at] = between(1, 999) / 1e5f, biases[at] = between(-999, 999) / 1e2f;
+    memcpy(end - 8 * gemm.columns, &scales[at], 4);
+    memcpy(end - 4 * gemm.columns, &biases[at], 4);
+  }
+  struct xnn_qd8_quantization_params* by_row = guarded((is_direct ? rows : 1) * sizeof *by_row);
+  for (int row = 0; row < (is_direct ? rows : 1); ++row) {
+    by_row[row] = (struct xnn_qd8_quantization_params){
+        is_direct ? between(-128, 127) : op.input_zero, between(1, 99) / 1e3f};
+  }
+  const struct xnn_f32_minmax_params range = {
+      {between(0, 1) ? -INFINITY : -3, between(0, 1) ? INFINITY : 6}};
+  const Runs runs = seeded_runs(&op, taps * gemm.rows, channels);
+  const size_t stride = columns + between(0, 3),
+               size = ((rows - 1) * stride + columns) * sizeof(float);
+  float *got = guarded(size), *wanted = guarded(size);
+  if (is_direct) {
+    const uint8_t* input = seeded(rows * channels + kMayRead, true);
+    for (int row = 0; row < rows; ++row) runs.real[row] = input + row * channels;
+    gemm.direct(rows, columns, channels, input, channels, packed, got, stride * 4, gemm.columns * 4,
+                &range, by_row);
+  } else {
+    // XNNPACK marks padding with one address, and keeps its bytes at another.
+    for (int at = 0; at < taps * gemm.rows; ++at) {
+      if (runs.given[at] == runs.zero) runs.given[at] = NULL;
+    }
+    gemm.indirect(rows, columns, channels, taps * gemm.rows * sizeof(void*), runs.given, packed,
+                  got, stride * 4, gemm.columns * 4, runs.offset, NULL, runs.zero, &range, by_row);
+  }
+  for (int row = 0; row < rows; ++row) {
+    const struct xnn_qd8_quantization_params own = by_row[is_direct ? row : 0];
+    for (int column = 0; column < columns; ++column) {
+      int32_t sum = 0;
+      for (int at = 0; at < taps * channels; ++at) {
+        const int8_t input = runs.real[at / channels * gemm.rows + row][at % channels];
+        sum += (input - own.zero_point) * weights[column * taps * channels + at];
+      }
+      const float result = fmaf(sum * own.inv_scale, scales[column], biases[column]);
+      wanted[row * stride + column] = fminf(fmaxf(result, range.scalar.min), range.scalar.max);
+    }
+  }
+  expect("dynamic gemm", (uint8_t*)got, (uint8_t*)wanted, size);
+}
+#endif
+
 static void* check_all(void* count) {
   const Depthwise int8 = OF_ISA(litesmith_qs8_qc8w_dwconv_, ISA)();
   const Depthwise uint8 = OF_ISA(litesmith_qu8_dwconv_, ISA)();
   for (case_number = 0; case_number < atoi(count); ++case_number) {
     check_gemm(OF_ISA(litesmith_qs8_qc8w_gemm_, ISA)(), true);
     check_gemm(OF_ISA(litesmith_qu8_gemm_, ISA)(), false);
+#ifdef WITH_qd8_f32_qc8w_gemm
+    check_dynamic(OF_ISA(litesmith_qd8_f32_qc8w_gemm_, ISA)());
+#endif
     check_depthwise(int8.taps_3, 3, int8.channels, true);
     check_depthwise(int8.taps_9, 9, int8.channels, true);
     check_depthwise(int8.taps_25, 25, int8.channels, true);

@@ -13,7 +13,6 @@ from litesmith.system import resources
 
 OURS = resources.BINDINGS / "c"
 SETS = [item for item in kernel_sets.known() if item.arch in (None, "x86_64")]
-CASES = 400
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, targets.host_arch()) != ("linux", "x86_64"),
@@ -35,6 +34,17 @@ def runnable_flags(kernels):
 
 @pytest.mark.parametrize("kernels", SETS, ids=lambda item: item.name)
 def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, kernels, instrumentation):
+    check(trees, kernels, instrumentation, "check.c", "packing.c", 400)
+
+
+@pytest.mark.parametrize(
+    "kernels", [item for item in SETS if "f32_winograd" in item.configs], ids=lambda item: item.name
+)
+def test_winograds_convolution(trees, kernels, instrumentation):
+    check(trees, kernels, instrumentation, "check_winograd.c", "winograd_operator.c", 100)
+
+
+def check(trees, kernels, instrumentation, program, shared, cases):
     xnnpack, threads = trees["xnnpack"].path, trees["pthreadpool"].path
     command = [
         toolchain.find().zig,
@@ -42,10 +52,11 @@ def test_each_kernel_on_seeded_shapes_and_extreme_values(trees, kernels, instrum
         *zig.target_options(targets.host(), runnable_flags(kernels)),
     ]
     command += ["-O2", "-w", *instrumentation, f"-DISA={kernels.name}", "-o", "check"]
+    command += ["-DXNN_LOG_LEVEL=0", "-ffp-contract=off", *(f"-DWITH_{n}" for n in kernels.configs)]
     command.append("-rtlib=none")  # zig would compile its runtime library anew for each CPU.
     command += [f"-I{path}" for path in (OURS, xnnpack, xnnpack / "include", threads / "include")]
-    sources = [Path(__file__).with_name("check.c"), OURS / "kernels" / "packing.c"]
+    sources = [Path(__file__).with_name(program), OURS / "kernels" / shared]
     sources += [OURS / name for name in kernels.files]
     subprocess.run([*command, *sources], check=True)
-    result = subprocess.run(["./check", str(CASES)], capture_output=True, text=True, check=False)
-    assert (result.returncode, result.stdout) == (0, f"{CASES} cases agree\n"), result.stderr
+    result = subprocess.run(["./check", str(cases)], capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stdout) == (0, f"{cases} cases agree\n"), result.stderr

@@ -21,7 +21,7 @@ _OPERATOR_FILES = r"src/operators/(?!fingerprint_).*"
 _REFERENCE_KERNEL_FILES = r"src/reference/.*-elementwise\.cc"
 _CONFIG = re.compile(r"\bXNN_INIT_ONCE\((\w+)\);")
 _OPERATOR_FUNCTION = re.compile(
-    r"^enum xnn_status xnn_(?:create|reshape|setup|fingerprint)_(\w+)\([^;{}]*\{", re.MULTILINE
+    r"^enum xnn_status\sxnn_(?:create|reshape|setup|fingerprint)_(\w+)\([^;{}]*\{", re.MULTILINE
 )
 _TYPE_LABEL = re.compile(r"\bcase\s+kTfLite")
 
