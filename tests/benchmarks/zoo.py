@@ -48,6 +48,8 @@ def load_mnn(model, inputs, threads):
     converted = str(Path(model).with_suffix(".mnn"))
     arguments = ["", "-f", "TFLITE", "--modelFile", model, "--MNNModel", converted]
     importlib.import_module("_tools").mnnconvert(arguments)
+    if not Path(converted).exists():
+        return None, []
     mnn = importlib.import_module("MNN")
     interpreter = mnn.Interpreter(converted)
     session = interpreter.createSession({"numThread": threads, "precision": "high"})
@@ -98,7 +100,8 @@ def measure(path, options):
         every = [timing.load(timing.PEER, *job), *runs.values()]
         base, *seconds = method.least_seconds(every, ROUNDS, SECONDS_PER_TURN)
         ratios = {name: f"{own / base:.2f}" for name, own in zip(runs, seconds, strict=True)}
-        return base, dict.fromkeys(loaded, "differs") | ratios
+        excuses = {name: "differs" if run else "refused" for name, (run, _) in loaded.items()}
+        return base, excuses | ratios
 
 
 def main():
@@ -112,7 +115,11 @@ def main():
     options, rows = parser.parse_args(), []
     for path in options.models:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-            seconds, ratios = process.submit(measure, path, options).result()
+            try:
+                seconds, ratios = process.submit(measure, path, options).result()
+            except RuntimeError as error:
+                console.status(f"{Path(path).stem} was not timed: {str(error).splitlines()[0]}")
+                continue
         rows.append(
             (Path(path).stem, *(ratios.get(n, "") for n in COLUMNS), f"{seconds * 1e3:.1f} ms")
         )

@@ -32,19 +32,25 @@ INLINE size_t steps_for_each_tap(const Input* input) {
   return (input->channels + kStep - 1) / kStep;
 }
 
-INLINE void gather_run(int32_t* to, const uint8_t* from, size_t steps, bool is_signed) {
+// Copies `chunk` bytes at a time: 16, or with VNNI also 32.
+INLINE void gather_run(int32_t* to, const uint8_t* from, size_t steps, size_t chunk,
+                       bool is_signed) {
+  // VNNI's inputs are unsigned. For int8, the packed bias allows for the 128.
+  const __m256i sign_bits = _mm256_set1_epi8(is_signed ? -128 : 0);
   const int32_t* const end = to + steps;
 #pragma nounroll
   do {
     const __m128i bytes = _mm_loadu_si128((const __m128i*)from);
-    if (WITH_VNNI) {  // Its inputs are unsigned. For int8, the packed bias allows for the 128.
-      _mm_storeu_si128((__m128i*)to, _mm_xor_si128(bytes, _mm_set1_epi8(is_signed ? -128 : 0)));
-    } else {
+    if (!WITH_VNNI) {
       _mm256_storeu_si256((__m256i*)to,
                           is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
+    } else if (chunk == 32) {
+      _mm256_storeu_si256((__m256i*)to, _mm256_loadu_si256((const __m256i*)from) ^ sign_bits);
+    } else {
+      _mm_storeu_si128((__m128i*)to, bytes ^ _mm256_castsi256_si128(sign_bits));
     }
-    from += 16;
-    to += 16 / kStep;
+    from += chunk;
+    to += chunk / kStep;
   } while (to < end);
 }
 
@@ -60,13 +66,13 @@ INLINE int32_t total_of_bytes(int32_t* words, size_t count) {
 }
 
 INLINE void gather_tap(Panel* panel, size_t at, const uint8_t* const* runs, const Input* input,
-                       size_t skipped, size_t steps, bool is_signed) {
+                       size_t skipped, size_t steps, size_t chunk, bool is_signed) {
   const size_t rows = input->rows, offset = input->offset;
   const uint8_t *const zero = input->zero, *const padding = input->padding;
   UNROLLED for (size_t row = 0; row < kTileRows; ++row) {
     if (row == rows) break;
     const uint8_t* run = runs[row] == zero ? padding : runs[row] + offset;
-    gather_run(&panel->words[row][at], run + skipped * kStep, steps, is_signed);
+    gather_run(&panel->words[row][at], run + skipped * kStep, steps, chunk, is_signed);
   }
 }
 
@@ -82,9 +88,13 @@ INLINE void gather(Panel* panel, const Input* input, size_t first, size_t count,
   for (size_t done = 0; done < count; runs += kTileRows, skipped = 0) {
     const size_t steps = smaller(tap_steps - skipped, count - done);
     if (steps * kStep <= 16) {  // As for an image. With a constant length, a run needs no loop.
-      gather_tap(panel, done, runs, input, skipped, 1, is_signed);
+      gather_tap(panel, done, runs, input, skipped, 1, 16, is_signed);
+    } else if (WITH_VNNI && steps == 8) {
+      gather_tap(panel, done, runs, input, skipped, 1, 32, is_signed);
+    } else if (WITH_VNNI && steps % 8 == 0) {
+      gather_tap(panel, done, runs, input, skipped, steps, 32, is_signed);
     } else {
-      gather_tap(panel, done, runs, input, skipped, steps, is_signed);
+      gather_tap(panel, done, runs, input, skipped, steps, 16, is_signed);
     }
     done += steps;
   }
