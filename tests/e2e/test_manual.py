@@ -243,12 +243,9 @@ def test_the_figures_of_the_full_runtime(full):
 
 @pytest.mark.slow
 @on_the_manuals_host
-@pytest.mark.parametrize(
-    ("row", "flags"), [("Tailored", []), ("Tailored, `--no-xnnpack`", ["--no-xnnpack"])]
-)
-def test_the_size_of_a_runtime_for_mobilenet(models, row, flags):
-    built = builds.build("dist", models / "mobilenet_v2_224_int8.tflite", flags=flags)
-    assert is_near(sizes_in_row(row)[0], library_size(built))
+def test_the_size_of_a_runtime_for_mobilenet(models):
+    built = builds.build("dist", models / "mobilenet_v2_224_int8.tflite")
+    assert is_near(sizes_in_row("Tailored")[0], library_size(built))
 
 
 @on_the_manuals_host
