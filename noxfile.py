@@ -84,6 +84,19 @@ def build_ios(session: nox.Session) -> None:
     build(session, "ios-arm64", "ios-simulator-arm64", "ios-simulator-x86_64")
 
 
+@nox.session(name="build-web")
+def build_web(session: nox.Session) -> None:
+    """Build and prove the runtime for WebAssembly, and pack it for npm."""
+    build(session, "wasm32", flags=("--package=web",))
+
+
+@nox.session(name="example-web")
+def example_web(session: nox.Session) -> None:
+    """Build the page in examples/web, and serve it on this machine: `-- [PORT]`."""
+    install(session)
+    session.run("python", "examples/web/serve.py", *session.posargs)
+
+
 @nox.session(name="build-armnn")
 def build_armnn(session: nox.Session) -> None:
     """Build and prove the runtime with Arm NN and its delegate, by default for linux-aarch64."""
@@ -175,6 +188,17 @@ def bench_ops(session: nox.Session) -> None:
     session.run("python", "-m", "tests.benchmarks.ops", library, *session.posargs)
 
 
+@nox.session(name="bench-web")
+def bench_web(session: nox.Session) -> None:
+    """Time a runtime for some models beside LiteRT.js, in Chromium: `-- MODEL...`."""
+    install(session)
+    models = [Path(session.invoked_from, name) for name in session.posargs]
+    out = Path(session.create_tmp(), "dist")
+    flags = (f"--model={model}" for model in models)
+    session.run("litesmith", "build", "--package=web", "--out", out, *flags)
+    session.run("python", "-m", "tests.support.web", *out.glob("packages/*.tgz"), *models)
+
+
 @nox.session(name="bench-scaling")
 def bench_scaling(session: nox.Session) -> None:
     """Measure how the tool's own time and memory grow with its input."""
@@ -216,7 +240,18 @@ def ci_matrix(session: nox.Session) -> None:
 
 def c_files() -> list[Path]:
     paths = (*Path("bindings").rglob("*"), *Path("tests").rglob("*"))
-    return sorted(path for path in paths if path.suffix in (".c", ".cc", ".h"))
+    ours = (path for path in paths if "node_modules" not in path.parts)
+    return sorted(path for path in ours if path.suffix in (".c", ".cc", ".h"))
+
+
+def run_web_tool(session: nox.Session, *command: str) -> None:
+    """Runs one of the tools that tests/web/package.json pins."""
+    if not shutil.which("npm") and not os.environ.get("CI"):
+        session.warn("npm is not installed, so the JavaScript is not checked.")
+        return
+    npm = ("npm", "--prefix", "tests/web")
+    session.run(*npm, "install", "--no-package-lock", "--no-audit", "--no-fund", external=True)
+    session.run(*npm, "exec", "--no", "--", *command, external=True)
 
 
 @nox.session
@@ -227,13 +262,15 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "format", "--check")
     session.run("clang-format", "--dry-run", "--Werror", *c_files())
     session.run("lint-imports", "--no-cache")
+    run_web_tool(session, "biome", "ci")
 
 
 @nox.session
 def typecheck(session: nox.Session) -> None:
-    """Check the source with strict mypy."""
+    """Check the source with strict mypy, and the JavaScript with TypeScript."""
     install(session, "typecheck")
     session.run("mypy", *session.posargs)
+    run_web_tool(session, "tsc", "--project", "tests/web")
 
 
 @nox.session

@@ -64,10 +64,8 @@ def outside_the_checkout(tmp_path_factory):
         contextlib.chdir(tmp_path_factory.mktemp("session")),
         pytest.MonkeyPatch.context() as patch,
     ):
-        for name in (
-            "GITHUB_ACTIONS",
-            "GITHUB_STEP_SUMMARY",
-        ):  # Nor report to the job that runs them.
+        # Nor report to the job that runs them.
+        for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
             patch.delenv(name, raising=False)
         yield
 

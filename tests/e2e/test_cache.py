@@ -137,6 +137,7 @@ def test_almost_every_compiled_file_has_code_in_the_library(example, monkeypatch
     assert unused <= {
         *("no_demangler", "params"),  # Always linked, or with no bytes in the file.
         *("fully_connected_reference", "gemm_avx", "lut32norm-config", "task_internal"),  # Dead.
+        *("gemv", "hybrid", "x8-packq-scalar-f32qp8-u1"),  # Dead too.
         "lstm_eval",  # A wrong guess at where a symbol is.
     }
 

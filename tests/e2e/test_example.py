@@ -144,7 +144,7 @@ def test_a_mismatch_fails_the_build_and_keeps_the_last_good_one(cli, example, mo
         return calls
 
     monkeypatch.setattr(runner.Runner, "outputs", skewed)
-    monkeypatch.setattr(build, "_proofs_still_true", lambda *_: ())
+    monkeypatch.setattr(build.evidence, "proofs_still_true", lambda *_: ())
     before = (builds.copy(example, Path("dist")) / manifest.NAME).read_bytes()
     result = cli("build", "--model", EXAMPLE)
     assert result.code == 1

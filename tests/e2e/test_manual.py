@@ -36,6 +36,7 @@ POWERS_OF_TEN = {"k": 3, "M": 6, "G": 9}
 NEVER_RUN = {
     "nox": "It would run these tests again.",
     "litesmith device --ssh pi@raspberrypi": "It needs a board. tests/e2e/device has a stand-in.",
+    "litesmith release check": "It asks GitHub. test_release.py has it ask Gitea.",
     "litesmith release publish": "It needs GitHub. test_release.py publishes to Gitea.",
 }
 # The programs that only the slow tests run, and why.
@@ -154,7 +155,8 @@ def remote(tmp_path_factory, monkeypatch):
         git(folder, "config", "--file", settings, key, value)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings))
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
-    monkeypatch.setenv("GITHUB_TOKEN", "not-a-token")
+    for name in ("GITHUB_TOKEN", "GH_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
     return folder
 
 

@@ -58,6 +58,9 @@ def test_a_diagonal_of_bools_stays_inside_its_tensor(full):
 def test_a_lookup_table_is_named_in_a_profile(cli, full, tmp_path):
     graph = graphs.Graph()
     given = graph.input((1, 64), "int8", scale=0.1)
-    graph.op("TANH", [given], graph.output((1, 64), "int8", scale=1 / 128), version=2)
+    gate = graph.tensor((1, 64), "int8", scale=1 / 256, zero=-128)
+    graph.op("LOGISTIC", [given], gate, version=2)
+    swish = graph.output((1, 64), "int8", scale=0.1)
+    graph.op("MUL", [given, gate], swish, graphs.schema.MulOptionsT(), version=2)
     said = cli("bench", graph.save(tmp_path / "m.tflite"), "--out", full, "--ops", "--rounds", "3")
     assert "Lookup Table" in said.out

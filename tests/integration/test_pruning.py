@@ -12,6 +12,7 @@ from litesmith.core import catalog, opset, targets
 from litesmith.core.opset import OpSet, OpUse
 from litesmith.core.plan import Features
 from litesmith.platforms.drivers import zig
+from litesmith.system import resources
 
 X86 = targets.named("linux-x86_64").slices[0]
 
@@ -40,6 +41,7 @@ def kernels(trees, tmp_path, ops, config):
     includes = [
         root,
         root / "include",
+        resources.BINDINGS / "c",
         *(trees[n].path / "include" for n in ("pthreadpool", "cpuinfo")),
     ]
     command = [

@@ -117,6 +117,20 @@ def dense(weights="float32", inputs=32, outputs=16, batch=3):
     return graph
 
 
+def two_signatures():
+    """`double` adds its input to itself, and `square` multiplies it."""
+    graph = Graph()
+    graph.model.signatureDefs = []
+    for number, (key, op) in enumerate({"double": "ADD", "square": "MUL"}.items()):
+        if number:
+            graph.new_subgraph()
+        given = graph.input(shapeSignature=[-1, 4])
+        made = graph.op(op, [given, given], graph.output(shapeSignature=[-1, 4]))
+        names = [schema.TensorMapT("x", given)], [schema.TensorMapT("y", made)]
+        graph.model.signatureDefs.append(schema.SignatureDefT(*names, key, number))
+    return graph
+
+
 def lstm(name="UNIDIRECTIONAL_SEQUENCE_LSTM", *, inputs=24, without=()):
     """Has the structure of a fused LSTM, but does not run."""
     graph = Graph()

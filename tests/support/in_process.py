@@ -37,7 +37,7 @@ class Session:
         return [self._read(self._tensor(index)) for index in self.main.outputs]
 
     def _tensor(self, index):
-        return c_void_p(self.library.TfLiteSmithTensor(self.handle, 0, index))
+        return c_void_p(self.library.TfLiteSmithTensor(self.handle, 0, int(index)))
 
     def _read(self, tensor):
         library = self.library

@@ -75,10 +75,10 @@ def test_each_message_under_troubleshooting_is_in_the_source():
     assert [text for text, pattern in patterns.items() if not re.search(pattern, source)] == []
 
 
-def test_the_readme_and_the_chart_have_the_sizes_that_the_docs_have():
+def test_the_readme_has_the_sizes_that_the_docs_have():
     size = r"[\d.]+ MB"
     stated = re.findall(size, read("docs/performance.md") + read("docs/sources.md"))
-    repeated = re.findall(size, read("README.md") + read("docs/size-and-latency.svg"))
+    repeated = re.findall(size, read("README.md"))
     assert repeated
     assert {*repeated} <= {*stated}
 

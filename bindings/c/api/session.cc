@@ -143,6 +143,9 @@ TfLiteSmithSession* TfLiteSmithCreateWithOps(const char* path, const void* data,
                                              int op_count) {
   using Model = tflite::FlatBufferModel;
   auto* session = new TfLiteSmithSession;
+#ifdef __wasm__
+  path = nullptr;  // It has no files, and so imports nothing to open one.
+#endif
   if (!path && !(data && guards::IsSize(size)))
     return litesmith::Refuse(session, "There is no model.");
   session->model.impl = path ? Model::VerifyAndBuildFromFile(path, nullptr, &session->reporter)

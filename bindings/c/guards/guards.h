@@ -13,7 +13,11 @@ namespace tflite { class Subgraph; }
 namespace litesmith::guards {
 
 // Limits that no real program meets. Beyond them, a call would use up all memory or never end.
+#ifdef __wasm__
+constexpr int kMaxThreads = 1;
+#else
 constexpr int kMaxThreads = 1024;
+#endif
 constexpr int kMaxOpVersion = 1000;
 constexpr int kMaxRank = 64;
 

@@ -35,25 +35,27 @@ INLINE size_t steps_for_each_tap(const Input* input) {
 // Copies `chunk` bytes at a time: 16, or with VNNI also 32.
 INLINE void gather_run(int32_t* to, const uint8_t* from, size_t steps, size_t chunk,
                        bool is_signed) {
-  // VNNI's inputs are unsigned. For int8, the packed bias allows for the 128.
-  const __m256i sign_bits = _mm256_set1_epi8(is_signed ? -128 : 0);
   const int32_t* const end = to + steps;
 #pragma nounroll
   do {
-    const __m128i bytes = _mm_loadu_si128((const __m128i*)from);
-    if (!WITH_VNNI) {
-      _mm256_storeu_si256((__m256i*)to,
-                          is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
-    } else if (chunk == 32) {
+#if WITH_VNNI
+    // Its inputs are unsigned. For int8, the packed bias allows for the 128.
+    const __m256i sign_bits = _mm256_set1_epi8(is_signed ? -128 : 0);
+    if (chunk == 32) {
       _mm256_storeu_si256((__m256i*)to, _mm256_loadu_si256((const __m256i*)from) ^ sign_bits);
     } else {
-      _mm_storeu_si128((__m128i*)to, bytes ^ _mm256_castsi256_si128(sign_bits));
+      _mm_storeu_si128((__m128i*)to,
+                       _mm_loadu_si128((const __m128i*)from) ^ _mm256_castsi256_si128(sign_bits));
     }
+#else
+    copy_widened(to, from, is_signed);
+#endif
     from += chunk;
     to += chunk / kStep;
   } while (to < end);
 }
 
+#if WITH_VNNI
 INLINE int32_t total_of_bytes(int32_t* words, size_t count) {
   const __m256i zero = _mm256_setzero_si256();
   __m256i totals = zero;
@@ -64,6 +66,7 @@ INLINE int32_t total_of_bytes(int32_t* words, size_t count) {
   }
   return (int32_t)__builtin_reduce_add(totals);
 }
+#endif
 
 INLINE void gather_tap(Panel* panel, size_t at, const uint8_t* const* runs, const Input* input,
                        size_t skipped, size_t steps, size_t chunk, bool is_signed) {
@@ -78,7 +81,7 @@ INLINE void gather_tap(Panel* panel, size_t at, const uint8_t* const* runs, cons
 
 // Fills a panel with `count` steps of each row, from the step `first` on.
 INLINE void gather(Panel* panel, const Input* input, size_t first, size_t count, bool is_signed) {
-  const size_t tap_steps = steps_for_each_tap(input), rows = input->rows;
+  const size_t tap_steps = steps_for_each_tap(input);
   const uint8_t* const* runs = input->runs;
   size_t skipped = 0;
   if (first) {
@@ -98,10 +101,10 @@ INLINE void gather(Panel* panel, const Input* input, size_t first, size_t count,
     }
     done += steps;
   }
-  if (WITH_VNNI && !is_signed) {
-    for (size_t row = 0; row < rows; ++row)
-      panel->totals[row] = total_of_bytes(panel->words[row], count);
-  }
+#if WITH_VNNI
+  for (size_t row = 0; !is_signed && row < input->rows; ++row)
+    panel->totals[row] = total_of_bytes(panel->words[row], count);
+#endif
 }
 
 // These are not inlined, since each shape of tile would get a copy.

@@ -92,9 +92,9 @@ INLINE void multiply_words(const int32_t* rows, const int32_t* weights, size_t d
     UNROLLED for (int row = 0; row < kTileRows; ++row) {
       const Ints input = repeat_32(rows[row * depth + at]);
       UNROLLED for (int v = 0; v < vectors; ++v) {
-        sums[row][v] = is_float ? (Ints)__builtin_elementwise_fma((Floats)input, (Floats)loaded[v],
-                                                                  (Floats)sums[row][v])
-                                : add_pairs(sums[row][v], input, loaded[v]);
+        sums[row][v] =
+            is_float ? (Ints)multiply_add((Floats)input, (Floats)loaded[v], (Floats)sums[row][v])
+                     : add_pairs(sums[row][v], input, loaded[v]);
       }
     }
   }

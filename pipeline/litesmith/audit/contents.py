@@ -125,7 +125,10 @@ def load(paths: Iterable[Path]) -> Contents:
 def facts_expected(name: str) -> bool:
     """Whether a file's name promises a library or a package."""
     name = name.lower()
-    return name.endswith((".so", ".dll", ".dylib", ".pyd", *archive.SUFFIXES)) or ".so." in name
+    return (
+        name.endswith((".so", ".dll", ".dylib", ".pyd", ".wasm", *archive.SUFFIXES))
+        or ".so." in name
+    )
 
 
 def _read(path: Path) -> Iterator[tuple[str, bytes]]:

@@ -14,6 +14,7 @@ Or it is `openvino`, and then `check` must first have found its outputs to be th
 import importlib
 import json
 import re
+import runpy
 import sys
 import time
 from collections.abc import Sequence
@@ -21,8 +22,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from litesmith.bench import c_api
 from litesmith.bench.c_api import Invoke
+from litesmith.system import resources
 from litesmith.verify import compare, tensor_file
 from litesmith.verify.tensor_file import Array
 
@@ -99,7 +103,20 @@ def load(runtime: str, model: str, inputs: Sequence[Array], threads: int) -> Inv
         request = load_openvino(model, inputs, threads)
         below = importlib.import_module(f"{OPENVINO}._pyopenvino").InferRequest.infer
         return partial(below, request, {}, share_outputs=True, decode_strings=False)
+    if runtime.endswith(".wasm"):
+        return _load_webassembly(Path(runtime), model, inputs)
     return c_api.load(runtime, model, inputs, threads)
+
+
+def _load_webassembly(library: Path, model: str, inputs: Sequence[Array]) -> Invoke:
+    """Through wasmtime and the proof's runner, always on one thread."""
+    runner = runpy.run_path(str(resources.WASM_RUNNER))
+    session = runner["Session"](runner["compiled"](library), Path(model).read_bytes())
+    shapes = (np.array(array.shape, "<i4").tobytes() for array in inputs)
+    session.run(
+        b"", [*map(partial(runner["Input"], b""), shapes, map(tensor_file.to_bytes, inputs))]
+    )
+    return partial(session.c.SmithInvoke, session.handle, 0)
 
 
 def _seconds_each(invoke: Invoke, count: int) -> float:

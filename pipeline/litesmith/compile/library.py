@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from litesmith.compile import guards, interface, schema
 from litesmith.compile.interface import Interface
@@ -21,7 +22,10 @@ def runtime_interface(compiler: Compiler, *, xnnpack: bool) -> Interface:
     if xnnpack:
         names += compiler.recipe.xnnpack_headers
     names += compiler.select(compiler.recipe.feature_headers)
-    return interface.read([compiler.trees["tensorflow"].path], names)
+    public = interface.read([compiler.trees["tensorflow"].path], names)
+    if chosen := compiler.select(compiler.recipe.only_exports):
+        return replace(public, functions=tuple(sorted(chosen)))
+    return public
 
 
 def native_methods(compiler: Compiler, part: str) -> list[str]:

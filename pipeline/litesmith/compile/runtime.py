@@ -39,6 +39,11 @@ def build(request: CompileRequest) -> CompiledSlice:
             families = _kernel_families(request, objects)
             if request.features.static or compiler.driver.always_makes_static_library:
                 archive = static.library(compiler, list(objects), public, step)
+    if request.target.os.is_loaded_by_host:
+        runners = {core: resources.WASM_RUNNER.read_bytes()}
+        return CompiledSlice(
+            libraries, runners, None, public.headers, report, kernel_families=families
+        )
     compiled = _with_runners(compiler, libraries, public, report, archive)
     cxx = interface.cxx_headers(compiler.recipe.cxx_headers)
     return replace(compiled, headers={**compiled.headers, **cxx}, kernel_families=families)

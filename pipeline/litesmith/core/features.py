@@ -17,7 +17,7 @@ def choose(target: Target, settings: Settings, delegates: Sequence[PlannedDelega
         jni=target.os.jni == "always" or (settings.jni and target.os.jni == "optional"),
         delegates=tuple(delegates),
         kernels=_kernels(target, settings),
-        static=settings.static,
+        static=settings.static and not target.os.is_loaded_by_host,
         line_numbers=settings.symbols == "lines" and target.os.has_line_numbers,
         unwind_tables=settings.unwind_tables and not target.os.always_unwinds,
     )
@@ -27,6 +27,8 @@ def check(settings: Settings, chosen: Sequence[Target]) -> None:
     """Refuses settings that all of these targets would go without."""
     if settings.jni and all(target.os.jni == "never" for target in chosen):
         raise InputError("JNI is only for Linux and Android targets.", "Leave out --jni.")
+    if settings.static and all(target.os.is_loaded_by_host for target in chosen):
+        raise InputError("WebAssembly has no static library.", "Leave out --static.")
     if settings.static and settings.engine == "bazel":
         raise InputError("Upstream's build makes no static library.", "Leave out --engine.")
     if settings.keep_tensors and settings.engine == "bazel":

@@ -117,5 +117,8 @@ class Plan:
 
 
 def traits_of(builds: Iterable[Build]) -> set[str]:
-    """The traits of some builds' features, by which pins are chosen."""
-    return {trait for build in builds for trait in build.features.traits()}
+    """The traits by which pins are chosen for some builds: their features, and their CPUs."""
+    traits = set()
+    for build in builds:
+        traits |= {*build.features.traits(), *(item.arch for item in build.target.slices)}
+    return traits

@@ -14,7 +14,7 @@ from litesmith.system import documents, resources
 from litesmith.system.documents import Record
 from litesmith.system.errors import InputError
 
-Arch = Literal["x86_64", "x86", "aarch64", "armv7", "armv6", "riscv64"]
+Arch = Literal["x86_64", "x86", "aarch64", "armv7", "armv6", "riscv64", "wasm32"]
 
 IMPORT_LIBRARY = "tensorflowlite_c.lib"
 JNI_LIBRARY = "libtensorflowlite_jni.so"
@@ -48,6 +48,8 @@ class System(Record, frozen=True):
     uname: str = ""
     """What `uname -s` prints on a board that runs it."""
     is_mobile: bool = False
+    is_loaded_by_host: bool = False
+    """Whether no program links its libraries, so that there is no static one and no C archive."""
     jni: Literal["never", "optional", "always"] = "never"
     has_line_numbers: bool = True
     always_unwinds: bool = False

@@ -1,6 +1,6 @@
 """The package formats. Each is a folder here, and one line of `REGISTRY`."""
 
-from litesmith.packages import android, apple, c, unity, wheel
+from litesmith.packages import android, apple, c, unity, web, wheel
 from litesmith.packages.protocol import Format
 from litesmith.packages.wheel import swap
 
@@ -11,6 +11,7 @@ REGISTRY: list[Format] = [
     unity.Unity(),
     android.Android(),
     apple.Apple(),
+    web.Web(),
 ]
 
 RELEASE_NAME = c.CSettings

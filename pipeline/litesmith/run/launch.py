@@ -4,9 +4,11 @@ import os
 import platform
 import re
 import shutil
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from importlib import metadata
 from pathlib import Path
 
 from litesmith.core import targets
@@ -138,6 +140,15 @@ def _with_wine(target: Slice) -> Launchers | None:
     return Launchers([Launcher("emulated", f"Wine, {_cpu_name()}", ("wine",), env)])
 
 
+def _with_wasmtime(target: Slice) -> Launchers:
+    try:
+        version = metadata.version("wasmtime")
+    except metadata.PackageNotFoundError:
+        return Launchers([], f"To prove it, install wasmtime with pip, or {_elsewhere(target)}.")
+    # An engine is all the machine that WebAssembly ever has, so this is no emulation.
+    return Launchers([Launcher("ran", f"wasmtime {version}", (sys.executable,))])
+
+
 @cache
 def _cpu_name() -> str:
     with suppress(OSError):
@@ -153,6 +164,7 @@ WAYS: dict[str, Callable[[Slice], Launchers | None]] = {
     "wine": _with_wine,
     "rosetta": _with_rosetta,
     "x64-emulation": _with_x64_emulation,
+    "wasmtime": _with_wasmtime,
     "adb": _with_adb,
     "simulator": _with_simulator,
 }

@@ -41,7 +41,7 @@ def subjects(
 ) -> Subjects:
     """Reads the models and each output folder's build, which must be able to run them."""
     models = locate.load(paths, catalog)
-    builds = dict(map(_for_this_machine, outs))
+    builds = dict(pair for out in outs for pair in _for_this_machine(out))
     for folder, built in builds.items():
         for model in models:
             if problems := check.model_problems(model, built.ops):
@@ -71,7 +71,7 @@ def compare(
     measurements = []
     with files.temporary_folder() as scratch:
         contenders, on_delegates = [], []
-        for label, (folder, built) in timed.builds.items():
+        for label, (folder, built) in (_only_native(timed) if as_wheel else timed.builds).items():
             if as_wheel:
                 contenders.append(_wheel(label, folder, built, scratch))
                 if weight_cache:  # The latency is measured first, and fills it.
@@ -80,7 +80,7 @@ def compare(
                         Contender(f"{label}, weight cache", contenders[-1].size, runtime)
                     )
             else:
-                contenders.append(_library(label, folder))
+                contenders.append(_library(label, folder, built))
                 on_delegates += _on_delegates(contenders[-1], folder, built, timed.catalog)
         contenders += on_delegates
         if not as_wheel and (openvino := side_by_side.openvino()):
@@ -96,14 +96,14 @@ def compare(
 def profile(timed: Subjects, method: Method) -> list[Profile]:
     """Times each op of each model, on each build."""
     return [
-        side_by_side.profile(model, call, _library(label, folder), method)
+        side_by_side.profile(model, call, _library(label, folder, built), method)
         for model, call in timed.models
-        for label, (folder, _) in timed.builds.items()
+        for label, (folder, built) in _only_native(timed).items()
     ]
 
 
-def _library(label: str, folder: Path) -> Contender:
-    path = (folder / "lib" / targets.host().library).resolve()
+def _library(label: str, folder: Path, built: Manifest) -> Contender:
+    path = (folder / "lib" / targets.named(built.target).library).resolve()
     return Contender(label, path.stat().st_size, str(path))
 
 
@@ -137,16 +137,37 @@ def _wheel(label: str, folder: Path, built: Manifest, scratch: Path) -> Contende
     )
 
 
-def _for_this_machine(out: Path) -> tuple[Path, Manifest]:
+def _for_this_machine(out: Path) -> list[tuple[Path, Manifest]]:
+    """An output folder's first native build, and any for WebAssembly."""
+    native, hosted = [], []
     for folder in manifest.built_folders(out):
         built = prove.intact(folder)
         if targets.host() in targets.named(built.target).slices:
-            return folder, built
-    raise InputError(f"{out} has no build for {targets.host().name}.", "Run `litesmith build`.")
+            native.append((folder, built))
+        elif _is_hosted(built):
+            hosted.append((folder, built))
+    if not native and not hosted:
+        raise InputError(f"{out} has no build for {targets.host().name}.", "Run `litesmith build`.")
+    return native[:1] + hosted
+
+
+def _is_hosted(built: Manifest) -> bool:
+    return targets.named(built.target).os.is_loaded_by_host
+
+
+def _only_native(timed: Subjects) -> dict[str, tuple[Path, Manifest]]:
+    native = {label: pair for label, pair in timed.builds.items() if not _is_hosted(pair[1])}
+    if not native:
+        raise InputError(
+            "WebAssembly has no wheel and no profiler.", "Leave out --wheel and --ops."
+        )
+    return native
 
 
 def _label(built: Manifest) -> str:
     label = "tailored" if built.ops.tailored else "full"
+    if _is_hosted(built):
+        label += f", {built.target}"
     if not built.xnnpack:
         label += ", no XNNPACK"
     elif built.kernels == "stock" and targets.host().arch == "x86_64":

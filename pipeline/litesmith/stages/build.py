@@ -88,7 +88,7 @@ def _lay_out(build: Build, folder: Path, slices: Slices, builder: Builder) -> No
         files.put(folder / "lib" / targets.IMPORT_LIBRARY, first.import_library)
     for name, content in first.headers.items():
         files.put(folder / "include" / name, content)
-    trees = builder.trees_for(build.features)
+    trees = builder.trees_for(build)
     text = notices.text(trees, _fetched(slices), builder.drivers[target].licences)
     files.put(folder / manifest.NOTICES, text.encode())
     for name, program in first.programs.items():
@@ -117,7 +117,7 @@ def _describe(build: Build, folder: Path, slices: Slices, builder: Builder) -> M
     libraries = {
         name: Companion(item.exports, item.minimum_os) for name, item in first.libraries.items()
     }
-    core, trees = libraries.pop(target.library), builder.trees_for(build.features)
+    core, trees = libraries.pop(target.library), builder.trees_for(build)
     return Manifest(
         litesmith=__version__,
         version=plan.settings.version,

@@ -56,9 +56,9 @@ class Builder:
         with self._request(targets.host(), Features()) as request:
             return runtime.build_reference_ops(request)
 
-    def trees_for(self, features: Features) -> Trees:
+    def trees_for(self, build: Build) -> Trees:
         """The sources of one build, without those that only the plan's other builds use."""
-        pins = self.sources.pins.needed_for(features.traits())
+        pins = self.sources.pins.needed_for(traits_of([build]))
         return {pin.name: self.trees[pin.name] for pin in pins}
 
     @contextmanager

@@ -135,6 +135,7 @@ def test_a_phone_that_runs_no_build_gets_nothing(cli, adb, android, properties, 
 
 def test_verify_uses_only_a_phone_that_is_named(cli, adb, android, monkeypatch):
     phone = adb.plug("R58M")
+    monkeypatch.delenv("LITESMITH_ANDROID_SYSTEMS", raising=False)
     assert (cli("verify").code, manifest.read(android).evidence) == (0, "inspected")
     monkeypatch.setenv("ANDROID_SERIAL", "R58M")
     assert (cli("verify").code, manifest.read(android).evidence) == (0, "emulated")

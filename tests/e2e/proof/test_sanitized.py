@@ -1,12 +1,13 @@
 """The conformance suite, with ASan in all of the full runtime and UBSan in our own files."""
 
+import dataclasses
 from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from litesmith.binaries import symbol_files
+from litesmith.binaries import elf
 from litesmith.compile.objects import recipe
 from litesmith.core import targets
 from litesmith.core.plan import Features
@@ -28,7 +29,7 @@ class SanitizedFeatures(Features):
 
 @pytest.fixture(autouse=True)
 def sanitizing_recipe(need, monkeypatch):
-    usual, split = recipe.load(), symbol_files.of_elf
+    usual = recipe.load()
     changed = msgspec.structs.replace(
         usual,
         flags={**usual.flags, "sanitized": sanitizers.ADDRESS},
@@ -37,7 +38,7 @@ def sanitizing_recipe(need, monkeypatch):
     )
     monkeypatch.setattr(recipe, "load", lambda: changed)
     # The library keeps its symbols, so that a report names functions.
-    monkeypatch.setattr(symbol_files, "of_elf", lambda image: (image, split(image)[1]))
+    monkeypatch.setattr(elf, "stripped", lambda image: image)
 
 
 def run_suite(full):
@@ -47,8 +48,9 @@ def run_suite(full):
     store = sources.store_for(settings)
     planned = plan.make(settings, store)
     features = SanitizedFeatures(kernels=planned.builds[0].features.kernels)
+    build = dataclasses.replace(planned.builds[0], features=features)
     with store.cache.in_use(), ExitStack() as lock:
-        compiled = prepare(planned, store, lock).compile(host, features)
+        compiled = prepare(planned, store, lock).compile(build, host)
 
     built = builds.copy(full, Path("dist").resolve())
     builds.replace_file(built, f"lib/{host.library}", compiled.libraries[host.library].image)

@@ -77,7 +77,7 @@ def game(package, need):
 
 @pytest.mark.parametrize(
     "defines",
-    [*(own[-1] for own in POLICY.defines.values()), ["UNITY_WEBGL"]],
+    [*(own.defines[-1] for own in POLICY.systems.values()), ["UNITY_WEBGL"]],
     ids="+".join,
 )
 def test_it_compiles_for_each_platform(package, need, defines):

@@ -3,25 +3,13 @@
 import numpy as np
 
 from tests.support import graphs
-from tests.support.graphs import schema
-
-
-def two_signatures():
-    """`double` adds its input to itself, and `square` multiplies it."""
-    graph = graphs.Graph()
-    graph.model.signatureDefs = []
-    for number, (key, op) in enumerate({"double": "ADD", "square": "MUL"}.items()):
-        if number:
-            graph.new_subgraph()
-        given = graph.input(shapeSignature=[-1, 4])
-        made = graph.op(op, [given, given], graph.output(shapeSignature=[-1, 4]))
-        names = [schema.TensorMapT("x", given)], [schema.TensorMapT("y", made)]
-        graph.model.signatureDefs.append(schema.SignatureDefT(*names, key, number))
-    return graph.bytes()
 
 
 def test_calls_in_any_order_and_of_any_size(ours):
-    interpreter, random = ours.Interpreter(model_content=two_signatures()), np.random.default_rng(0)
+    interpreter, random = (
+        ours.Interpreter(model_content=graphs.two_signatures().bytes()),
+        np.random.default_rng(0),
+    )
     runners = {key: interpreter.get_signature_runner(key) for key in ("double", "square")}
     kept = []
     for _ in range(200):

@@ -14,6 +14,7 @@ from litesmith.compile.objects import flags, recipe
 from litesmith.core import targets
 from litesmith.core.plan import Features
 from litesmith.platforms.drivers import zig
+from litesmith.system import resources
 
 # What a kernel needs, by the word in its name.
 NEEDS = {
@@ -64,6 +65,7 @@ def chosen_kernels(trees, target, features):
     command += ["-fno-sanitize=all", "-DXNN_LOG_LEVEL=0", *flags.xnnpack_switches(root, disabled)]
     command.append("-DFEATURES=" + "|".join(f"xnn_arch_arm_{name}" for name in features))
     command += [*(f"-I{folder}" for folder in includes), "-S", "configs.c", "-o", "configs.s"]
+    command.append(f"-I{resources.BINDINGS / 'c'}")
     subprocess.run(command, check=True)
     return {*re.findall(r"\bxnn_\w+_ukernel\w+", Path("configs.s").read_text())}
 

@@ -20,12 +20,22 @@ INLINE Ints add_32(Ints a, Ints b) { return _mm256_add_epi32(a, b); }
 INLINE Ints multiply_32(Ints a, Ints b) { return _mm256_mullo_epi32(a, b); }
 INLINE Floats to_floats(Ints a) { return _mm256_cvtepi32_ps(a); }
 INLINE Ints subtract_16(Ints a, Ints b) { return _mm256_sub_epi16(a, b); }
+INLINE Floats multiply_add(Floats a, Floats b, Floats sums) {
+  return __builtin_elementwise_fma(a, b, sums);
+}
 
 // Loads 2 * kLanes bytes as 16-bit numbers. Only `count` are needed, but XNNPACK lets a kernel read
 // 16 bytes past the end of its input.
 INLINE Ints load_widened(const void* from, UNUSED size_t count, bool is_signed) {
   const __m128i bytes = _mm_loadu_si128(from);
   return is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes);
+}
+
+// Copies 16 bytes as 16-bit numbers.
+INLINE void copy_widened(int32_t* to, const uint8_t* from, bool is_signed) {
+  const __m128i bytes = _mm_loadu_si128((const __m128i*)from);
+  _mm256_storeu_si256((__m256i*)to,
+                      is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
 }
 
 // Adds two products of 16-bit numbers to each sum.

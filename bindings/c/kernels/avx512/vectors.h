@@ -16,12 +16,21 @@ INLINE Ints add_32(Ints a, Ints b) { return _mm512_add_epi32(a, b); }
 INLINE Ints multiply_32(Ints a, Ints b) { return _mm512_mullo_epi32(a, b); }
 INLINE Floats to_floats(Ints a) { return _mm512_cvtepi32_ps(a); }
 INLINE Ints subtract_16(Ints a, Ints b) { return _mm512_sub_epi16(a, b); }
+INLINE Floats multiply_add(Floats a, Floats b, Floats sums) {
+  return __builtin_elementwise_fma(a, b, sums);
+}
 
 INLINE __mmask32 mask_of(size_t count) { return (__mmask32)((UINT64_C(1) << count) - 1); }
 
 INLINE Ints load_widened(const void* from, size_t count, bool is_signed) {
   const __m256i bytes = _mm256_maskz_loadu_epi8(mask_of(count), from);
   return is_signed ? _mm512_cvtepi8_epi16(bytes) : _mm512_cvtepu8_epi16(bytes);
+}
+
+INLINE void copy_widened(int32_t* to, const uint8_t* from, bool is_signed) {
+  const __m128i bytes = _mm_loadu_si128((const __m128i*)from);
+  _mm256_storeu_si256((__m256i*)to,
+                      is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
 }
 
 INLINE Ints add_pairs(Ints sums, Ints a, Ints b) {

@@ -223,6 +223,7 @@ class Compiler:
             *self.select(profile.flags),
             *derived,
             *(f"-I{self.location(include)}" for include in profile.includes),
+            *(f"-I{self.location(include)}" for include in self.select(profile.more_includes)),
         ]
 
     @cached_property

@@ -59,7 +59,7 @@ def _is_for(flags: Sequence[str], target: Slice) -> bool:
     options = {flag.partition("=")[0] for flag in flags}
     if target.arch.startswith("x86"):
         return all(map(_X86_FEATURE.fullmatch, flags))
-    if target.arch == "riscv64":
+    if target.arch in ("riscv64", "wasm32"):
         return False
     return "-march" in options and ("-mfpu" in options) == target.arch.startswith("armv")
 

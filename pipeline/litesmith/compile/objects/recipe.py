@@ -22,6 +22,7 @@ class Profile(Record, frozen=True):
     """The include folders and flags that some groups of files are compiled with."""
 
     includes: tuple[str, ...]
+    more_includes: ByTrait = {}
     flags: ByTrait = {}
     cxx_flags: ByTrait = {}
     precompiled: dict[str, ByTrait] = {}
@@ -65,6 +66,7 @@ class Recipe(Record, frozen=True):
     headers: tuple[str, ...]
     xnnpack_headers: tuple[str, ...]
     feature_headers: ByTrait
+    only_exports: ByTrait
     cxx_headers: tuple[str, ...]
     xnnpack_schema: str
     xnnpack_disabled: ByTrait

@@ -28,6 +28,9 @@ def rewritten(text: str, file: File, request: CompileRequest) -> str:
     target, kernels = request.target, request.features.kernels
     if kernels.use_litesmith_kernels and (macros := _kernel_set_macros(text, file, request)):
         text = f"{macros}#line 1\n{text}"
+    if target.arch == "wasm32":
+        # It has two kernels for some jobs, alike but for how they clamp. These suit any CPU.
+        text = text.replace("hardware_config->is_x86", "1")
     if oldest := cpus.for_slice(kernels.oldest_cpus, target) or cpus.baseline(target):
         text = replace_cpu_checks(text, oldest.features.__contains__, "1")
     if newest := cpus.for_slice(kernels.newest_cpus, target) or cpus.newest(target):

@@ -31,8 +31,10 @@ class CArchive(Format):
     def plan(self, settings: Settings, builds: Builds, sources: SourceStore) -> list[Package]:
         own, packages = settings.section(CSettings), []
         for folder, built in builds.items():
-            stem = f"{own.name}-{built.version}-{built.target}"
-            suffix = targets.named(built.target).os.archive_suffix
+            system = targets.named(built.target).os
+            if system.is_loaded_by_host:
+                continue
+            stem, suffix = f"{own.name}-{built.version}-{built.target}", system.archive_suffix
             write = partial(pack.write, stem, own.library, folder, built)
             packages.append(Package(stem + suffix, {folder: built}, write))
         return packages

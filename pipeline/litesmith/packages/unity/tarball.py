@@ -1,6 +1,5 @@
 """The tarball for Unity's package manager."""
 
-import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated
 
@@ -9,13 +8,12 @@ import msgspec
 from litesmith.core import manifest
 from litesmith.core.manifest import Builds
 from litesmith.core.settings import Settings
-from litesmith.packages import notices
+from litesmith.packages import notices, package_json
 from litesmith.packages.protocol import PackageSettings
 from litesmith.packages.unity import imports, metas
 from litesmith.packages.unity.plugins import lay_out
 from litesmith.sources.store import SourceStore
 from litesmith.system import archive, documents, files, resources
-from litesmith.system.errors import InputError
 
 _OLDEST_UNITY = "2021.3"  # For spans, and C# 9.
 _ASSEMBLY = "Runtime/TensorFlowLite.asmdef"
@@ -81,18 +79,8 @@ def _description(settings: Settings, builds: Builds) -> bytes:
         "license": f"SEE LICENSE IN {manifest.NOTICES}",
         "samples": [sample],
     }
-    if settings.repository_url():  # npm's trusted publishing compares it with the workflow's.
-        fields["repository"] = {"type": "git", "url": f"git+{settings.repository_url()}.git"}
-    return documents.to_json(fields).encode()
+    return documents.to_json(fields | package_json.repository_field(settings)).encode()
 
 
 def _semantic_version(settings: Settings) -> str:
-    """The release's version, as npm and Unity spell it."""
-    if chosen := settings.section(UnitySettings).version:
-        return chosen
-    version = settings.python_version()
-    parts = re.fullmatch(r"(\d+)(?:\.(\d+))?(?:\.(\d+))?(?:\.?(a|b|rc|dev)(\d+))?", version)
-    if parts is None:
-        raise InputError(f"Unity cannot take the version {version}.", "Use one like 1.2.0.")
-    numbers = ".".join(number or "0" for number in parts.group(1, 2, 3))
-    return f"{numbers}-{parts[4]}.{parts[5]}" if parts[4] else numbers
+    return settings.section(UnitySettings).version or package_json.version(settings)

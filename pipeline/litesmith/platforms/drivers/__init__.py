@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from litesmith.core.settings import Settings
 from litesmith.core.targets import Slice
-from litesmith.platforms.drivers import ndk, xcode, zig, zig_android, zig_ios
+from litesmith.platforms.drivers import ndk, xcode, zig, zig_android, zig_ios, zig_wasi
 from litesmith.platforms.drivers.protocol import Driver
 from litesmith.system.cache import Cache
 from litesmith.toolchain import Toolchain
@@ -15,6 +15,7 @@ REGISTRY: list[type[Driver]] = [
     ndk.Ndk,
     xcode.Xcode,
     zig_ios.ZigIos,
+    zig_wasi.ZigWasi,
 ]
 
 

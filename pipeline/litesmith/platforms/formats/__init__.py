@@ -1,13 +1,14 @@
 """The binary formats. Each is a module here, and one line of `REGISTRY`."""
 
 from litesmith.core.targets import Slice
-from litesmith.platforms.formats import elf, macho, pe
+from litesmith.platforms.formats import elf, macho, pe, wasm
 from litesmith.platforms.formats.protocol import BinaryFormat
 
 REGISTRY: list[BinaryFormat] = [
     elf.Elf(),
     macho.MachO(),
     pe.Pe(),
+    wasm.WebAssembly(),
 ]
 
 

@@ -21,7 +21,7 @@ class Binary:
     """A file, or one slice of a universal file."""
 
     format: str
-    """ELF, Mach-O or PE."""
+    """ELF, Mach-O, PE or WebAssembly."""
     system: str
     """glibc, musl, android, windows, an Apple platform, or empty where the file does not say."""
     arch: str
@@ -48,6 +48,8 @@ class Binary:
     signature: str = ""
     """For linked Mach-O files: valid, broken or missing."""
     needs_signature: bool = False
+    features: frozenset[str] = frozenset()
+    """The extensions of WebAssembly that it uses."""
     is_managed: bool = False
     """Whether it is a .NET assembly, which has no native code."""
 
