@@ -18,6 +18,8 @@ from litesmith.core import manifest
 from litesmith.system import archive, resources
 from litesmith.verify import cases, tensor_file
 from tests.support import builds, faults, graphs, web
+from tests.support import upstream_faults_builtin as builtin
+from tests.support import upstream_faults_xnnpack as xnnpack
 from tests.support.graphs import schema
 
 TYPES = "float16 bfloat16 float32 float64 complex64 complex128 bool string int4"
@@ -88,7 +90,7 @@ def test_it_is_proved_op_by_op_on_the_file_that_ships(built, cli):
 
 def test_a_fault_in_its_kernels_is_found(cli, monkeypatch):
     right = '#include "kernels/depthwise.h"'
-    faults.seed(monkeypatch, "simd128.c", right, f"#define add_pairs(sums, a, b) (a ^ b)\n{right}")
+    faults.seed(monkeypatch, "simd128.c", right, f"#define join(a, b) join(b, a)\n{right}")
     signatures = graphs.two_signatures().save(Path("signatures.tflite"))
     models = (f"--model={path}" for path in (resources.EXAMPLE_MODEL, signatures))
     result = cli("build", "--target=wasm32", *models)
@@ -173,10 +175,32 @@ def as_json(array):
     return {"array": name, "values": array.ravel().tolist()}
 
 
+@pytest.fixture(scope="module")
+def full_wasm(tmp_path_factory):
+    return builds.build(tmp_path_factory.mktemp("full") / "dist", target="wasm32")
+
+
 @pytest.mark.slow
-def test_the_full_runtime_gives_linuxs_outputs_for_the_public_models(full, recorded, need):
+def test_it_is_right_where_the_reference_is_wrong(full_wasm):
+    layer = builtin.Case(
+        graphs.dense(), [np.full((3, 32), np.nan, "f")], [np.full((3, 16), np.nan, "f")]
+    )
+    every, wrong = builtin.faults() | xnnpack.faults() | builtin.lost_nans() | {"NaN": layer}, []
+    with builds.program(full_wasm, full_wasm / "proof") as running:
+        for name, (graph, inputs, right, _) in every.items():
+            call = tensor_file.Call("", {str(at): array for at, array in enumerate(inputs)})
+            _, answers = running.execute_copy(graph.save, [call], [])
+            if not (answers and all(map(builtin.is_right, answers[0].tensors.values(), right))):
+                wrong.append(name)
+    assert wrong == []
+
+
+@pytest.mark.slow
+def test_the_full_runtime_gives_linuxs_outputs_for_the_public_models(
+    full, full_wasm, recorded, need
+):
     need("chromium")
-    built = builds.build("dist", target="wasm32")
+    built = full_wasm
     assert [check.passed for check in manifest.read(built).proofs[0].checks] == [True]
     assert {run.outcome for run in builds.run(built, recorded)} == {"agrees"}
     folder, asked, expected = web.project(Path("app"), packed(built)), {}, {}

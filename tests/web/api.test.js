@@ -32,7 +32,7 @@ test("it runs by position, by name and by signature, and describes its tensors",
   assert.deepEqual(model.run({ image: ONE }), { probabilities: scores });
   assert.deepEqual(model.signatures.classify.run({ image: ONE }), { probabilities: scores });
   const quantization = { scale: 1 / 256, zeroPoint: -128 };
-  const shapes = { shape: [1, 10], shapeSignature: [-1, 10] };
+  const shapes = { shape: [1, 10], shapeSignature: [1, 10] };
   assert.deepEqual(model.outputs, [
     { name: "probabilities", type: "int8", ...shapes, quantization },
   ]);
@@ -69,6 +69,7 @@ test("an output outlives the growth of memory, and the model", async () => {
   const before = model.memoryBytes;
   assert.equal(model.signatures.double.run({ x: rows(2 ** 21) }).y.at(-1), 6);
   assert.deepEqual(model.outputs[0].shape, [2 ** 21, 4]);
+  assert.deepEqual(model.inputs[0].shapeSignature, [-1, 4]);
   assert.ok(model.memoryBytes > before);
   model.dispose();
   model.dispose();
@@ -83,6 +84,10 @@ test("exhausted memory harms no other model", async () => {
     assert.throws(() => model.run([{ ...rows(1), shape: [count, 4] }]), RuntimeError);
     assert.deepEqual([...model.run([rows(1)])[0]], [6, 6, 6, 6]);
     model.dispose();
+    const warm = await loadModel("signatures.tflite");
+    warm.run([rows(1)]);
+    assert.throws(() => warm.run([{ ...rows(1), shape: [count, 4] }]), RuntimeError);
+    assert.deepEqual([...warm.run([rows(1)])[0]], [6, 6, 6, 6]);
   }
   assert.equal(best(other.run(ONE)[0]), 1);
 });

@@ -12,6 +12,9 @@ const NEW_PAGES = 5;
 
 // This runs in a page. Both runtimes are driven through LiteRT.js's API.
 async function measure({ imports, name, rounds }) {
+  await new Promise((settled) => setTimeout(settled, 500)); // A new page is still busy.
+  const bytes = Uint8Array.from({ length: 2 ** 21 }, (_, at) => (at * at) % 251);
+  const samples = { uint8: bytes, float32: new Float32Array(bytes).map((byte) => byte / 251) };
   const start = performance.now();
   const runs = [];
   const outputs = [];
@@ -21,11 +24,7 @@ async function measure({ imports, name, rounds }) {
     const model = await loadAndCompile(name, { accelerator: "wasm" });
     const inputs = model.getInputDetails().map(({ dtype, shape }) => {
       const length = shape.reduce((count, size) => count * size, 1);
-      const bytes = Uint8Array.from({ length }, (_, at) => (at * at) % 251);
-      return new Tensor(
-        dtype === "uint8" ? bytes : Float32Array.from(bytes, (byte) => byte / 251),
-        shape,
-      );
+      return new Tensor(samples[dtype].subarray(0, length), shape);
     });
     runs.push(async () => {
       const results = await model.run(inputs);

@@ -35,10 +35,11 @@ class Node {
   const TfLiteTensor& Input(int position) const { return At(node_.inputs, position); }
   const TfLiteTensor& Output() const { return At(node_.outputs, 0); }
 
-  bool HasTooManyAxes() const {
+  bool HasTooLargeATensor() const {
     for (const TfLiteIntArray* indices : {node_.inputs, node_.outputs}) {
       for (int at = 0; at < indices->size; ++at) {
         if (Rank(At(indices, at)) > XNN_MAX_TENSOR_DIMS) return true;
+        if (At(indices, at).bytes > SIZE_MAX / 8) return true;  // It counts a tensor's bits.
       }
     }
     return false;
@@ -148,7 +149,7 @@ class Node {
 
 bool IsBeyondXnnpack(const TfLiteContext& context, const TfLiteNode& original, int builtin_code) {
   const Node node(context, original);
-  if (node.HasTooManyAxes()) return true;
+  if (node.HasTooLargeATensor()) return true;
   switch (builtin_code) {
     case kTfLiteBuiltinBatchMatmul:
       return node.HasUnusableScales(0, 255) || node.MayOverflow(0, node.Depth(), false);

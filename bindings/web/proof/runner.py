@@ -44,8 +44,9 @@ class Library:
         wasi.inherit_stderr()
         self._store.set_wasi(wasi)
         linker.define_wasi()
-        self._exports: Any = linker.instantiate(self._store, module).exports(self._store)
-        self._memory = self._exports["memory"]
+        instance: Any = linker.instantiate(self._store, module)
+        self._exports = instance.exports(self._store)
+        self._memory: Any = self._exports["memory"]
         self._exports["_initialize"](self._store)
 
     def __getattr__(self, name: str) -> Callable[..., int]:
