@@ -40,7 +40,7 @@ def with_three_orders(*, signed):
     a, b, c = (graph.input() for _ in range(3))
     x, y, z = (graph.op("ADD", pair, graph.output()) for pair in ([a, b], [b, c], [c, c]))
     if signed:
-        sides = ({"k": b, "z": c, "d": a}, {"m": y, "q": z, "e": x})
+        sides = ({"z": b, "d": c, "k": a}, {"q": y, "e": z, "m": x})
         named = ([schema.TensorMapT(*item) for item in side.items()] for side in sides)
         graph.model.signatureDefs = [schema.SignatureDefT(*named, "main", 0)]
     return graph
