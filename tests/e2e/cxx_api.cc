@@ -99,6 +99,17 @@ int main(int, char** paths) {
     assert(!lenient->GetInputName(at) && !lenient->GetOutputName(at));
   }
 
+  alignas(64) static char image[64], probabilities[64];
+  assert(lenient->SetCustomAllocationForTensor(-1, {image, 64}) == kTfLiteError);
+  assert(lenient->SetCustomAllocationForTensor(lenient->inputs()[0], {image, 64}) == kTfLiteOk);
+  assert(lenient->GetSignatureRunner("classify")
+             ->SetCustomAllocationForOutputTensor("probabilities", {probabilities, 64}) ==
+         kTfLiteOk);
+  assert(Scores(*lenient) == scores && image[1] == 37 && !scores.compare(0, 10, probabilities, 10));
+  assert(lenient->input_tensor_by_signature("image", "classify")->data.raw == image);
+  assert(lenient->output_tensor_by_signature("probabilities", "classify")->bytes == 10);
+  assert(!lenient->input_tensor_by_signature("image", "absent"));
+
   const int inner = delegated->node_and_registration(0)->first.outputs->data[0];
   BuiltinOpResolver with_xnnpack;
   tflite::InterpreterBuilder keeping(*model, with_xnnpack);
@@ -115,12 +126,20 @@ int main(int, char** paths) {
          errors.text.find("Answer") != std::string::npos);
   TfLiteRegistration answer = {};
   answer.invoke = [](TfLiteContext* context, TfLiteNode* node) {
-    context->tensors[node->outputs->data[0]].data.f[0] = 42;
+    volatile float tiny = 1e-38f;
+    const bool flushes = tiny / 4 == 0;
+    float* output = context->tensors[node->outputs->data[0]].data.f;
+    output[0] = 42;
+    output[1] = flushes;
+    output[2] = context->allow_fp32_relax_to_fp16;
     return kTfLiteOk;
   };
   resolver.AddCustom("Answer", &answer);
   tflite::InterpreterBuilder(*custom, resolver)(&answering);
+  answering->SetAllowFp16PrecisionForFp32(true);
   assert(answering->AllocateTensors() == kTfLiteOk && answering->Invoke() == kTfLiteOk);
+  const float* seen = answering->typed_output_tensor<float>(0);
+  assert(seen[1] && seen[2] && answering->GetAllowFp16PrecisionForFp32());
   tflite::SignatureRunner* unnamed =
       answering->GetSignatureRunner(nullptr);  // It has no signature.
   assert(unnamed && unnamed->AllocateTensors() == kTfLiteOk && unnamed->Invoke() == kTfLiteOk);

@@ -1,6 +1,7 @@
 """What a team needs to switch: the C++ API, inner tensors, and a library that knows itself."""
 
 import ctypes
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from litesmith.core import catalog, manifest
 from litesmith.models import locate
 from litesmith.system import resources
-from tests.support import builds, graphs
+from tests.support import builds, cxx_members, graphs
 
 EXAMPLE = resources.EXAMPLE_MODEL
 unix_only = pytest.mark.skipif(sys.platform == "win32", reason="the commands are for Unix")
@@ -41,10 +42,20 @@ def test_each_part_of_the_cxx_api(need, example):
 
 
 @unix_only
-def test_what_is_not_offered_does_not_compile(need, example):
-    code = "void f(tflite::Interpreter& it) { it.AddTensors(1); }"
-    Path("a.cc").write_text(f'#include "tensorflow/lite/interpreter.h"\n{code}')
-    assert "AddTensors" in compile_cxx(need, example, "a.cc", "-fsyntax-only").stderr
+def test_the_manual_lists_just_the_methods_that_do_not_compile(need, example, trees):
+    tensorflow = trees["tensorflow"].path
+    manual = (Path(__file__).parents[2] / "docs" / "switching.md").read_text()
+    assert cxx_members.table(tensorflow) in manual, "Run python -m tests.support.cxx_members"
+    methods = [(name, m) for name, own in cxx_members.upstream(tensorflow).items() for m in own]
+    lines = (
+        f"struct S{at} : tflite::{name} {{ using {name}::{method}; }};\n"
+        for at, (name, method) in enumerate(methods)
+    )
+    Path("a.cc").write_text('#include "tensorflow/lite/interpreter.h"\n' + "".join(lines))
+    errors = compile_cxx(need, example, "a.cc", "-fsyntax-only").stderr
+    refused = {methods[int(line) - 2] for line in re.findall(r"a\.cc:(\d+):\d+: error", errors)}
+    assert refused == {(n, m) for n, own in cxx_members.missing(tensorflow).items() for m in own}
+    assert ("Interpreter", "AddTensors") in refused
 
 
 def three_lacks():

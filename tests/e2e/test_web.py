@@ -20,7 +20,6 @@ from litesmith.verify import cases, tensor_file
 from tests.support import builds, faults, graphs, web
 from tests.support import upstream_faults_builtin as builtin
 from tests.support import upstream_faults_xnnpack as xnnpack
-from tests.support.graphs import schema
 
 TYPES = "float16 bfloat16 float32 float64 complex64 complex128 bool string int4"
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -31,18 +30,6 @@ def passing_on_every_type():
     for kind in (*TYPES.split(), *INTEGERS):
         graph.graph.outputs.append(graph.input((2,), kind))
         graph.graph.tensors[-1].name = kind
-    return graph
-
-
-def with_three_orders(*, signed):
-    """The graph, its signature and the alphabet each put the tensors in another order."""
-    graph = graphs.Graph()
-    a, b, c = (graph.input() for _ in range(3))
-    x, y, z = (graph.op("ADD", pair, graph.output()) for pair in ([a, b], [b, c], [c, c]))
-    if signed:
-        sides = ({"z": b, "d": c, "k": a}, {"q": y, "e": z, "m": x})
-        named = ([schema.TensorMapT(*item) for item in side.items()] for side in sides)
-        graph.model.signatureDefs = [schema.SignatureDefT(*named, "main", 0)]
     return graph
 
 
@@ -71,8 +58,8 @@ def project(built, need, tmp_path_factory):
         "signatures": graphs.two_signatures(),
         "tanh": graphs.one_op("TANH"),
         "types": passing_on_every_type(),
-        "order": with_three_orders(signed=True),
-        "unsigned": with_three_orders(signed=False),
+        "order": graphs.with_three_orders(signed=True),
+        "unsigned": graphs.with_three_orders(signed=False),
     }.items():
         graph.save(folder / f"{name}.tflite")
     return folder

@@ -131,6 +131,18 @@ def two_signatures():
     return graph
 
 
+def with_three_orders(*, signed):
+    """The graph, its signature and the alphabet each put the tensors in another order."""
+    graph = Graph()
+    a, b, c = (graph.input() for _ in range(3))
+    x, y, z = (graph.op("ADD", pair, graph.output()) for pair in ([a, b], [b, c], [c, c]))
+    if signed:
+        sides = ({"z": b, "d": c, "k": a}, {"q": y, "e": z, "m": x})
+        named = ([schema.TensorMapT(*item) for item in side.items()] for side in sides)
+        graph.model.signatureDefs = [schema.SignatureDefT(*named, "main", 0)]
+    return graph
+
+
 def lstm(name="UNIDIRECTIONAL_SEQUENCE_LSTM", *, inputs=24, without=()):
     """Has the structure of a fused LSTM, but does not run."""
     graph = Graph()

@@ -25,9 +25,14 @@ def commit_all(folder):
     return git(folder, "rev-parse", "HEAD")
 
 
-def unpatched_copy(cache: Cache, name, folder):
+def pristine(cache: Cache, name):
+    """The folder of a source that the cache has, as it is before our patches."""
     (pin,) = (pin for pin in pins.load().source if pin.name == name)
-    source = cache.area("sources") / f"pristine-{pin.key}"
+    return cache.area("sources") / f"pristine-{pin.key}"
+
+
+def unpatched_copy(cache: Cache, name, folder):
+    source = pristine(cache, name)
     return shutil.copytree(source, folder, ignore=shutil.ignore_patterns(".receipt.json"))
 
 

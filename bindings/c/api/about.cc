@@ -35,6 +35,7 @@ void CheckNode(const tflite::OperatorCode& code, const tflite::Operator& node,
   const bool is_named = builtin == tflite::BuiltinOperator_CUSTOM && code.custom_code();
   const char* name = is_named ? code.custom_code()->c_str() : EnumNameBuiltinOperator(builtin);
   const Op* op = Find(builtin, name);
+  if (is_named && ExternalLibrary(name)) return;
   if (!op && *name) return reasons.Add("It needs %s, which this runtime lacks.", name);
   if (!op) return reasons.Add("It needs op %d, which is newer than this runtime.", builtin);
   if (code.version() < op->min_version || code.version() > op->max_version) {

@@ -223,8 +223,14 @@ int TfLiteSmithTensorIndices(TfLiteSmithSession* session, int node, TfLiteSmithS
     *indices = list->data;
     return list->size;
   }
-  if (node != -1) return 0;
-  const std::vector<int>& list = side ? interpreter.outputs() : interpreter.inputs();
+  return node == -1 ? TfLiteSmithGraphTensors(session, 0, side, indices) : 0;
+}
+
+int TfLiteSmithGraphTensors(TfLiteSmithSession* session, int subgraph, TfLiteSmithSide side,
+                            const int** indices) {
+  const tflite::Subgraph* graph = Graph(session, subgraph);
+  if (!graph || !IsSide(side) || !indices) return 0;
+  const std::vector<int>& list = side ? graph->outputs() : graph->inputs();
   *indices = list.data();
   return list.size();
 }
@@ -306,6 +312,28 @@ int TfLiteSmithInvoke(TfLiteSmithSession* session, int subgraph) {
   }
   return (failed ? kTfLiteSmithFailed : 0) |
          (is_another || layout() != before ? kTfLiteSmithMoved : 0);
+}
+
+TfLiteStatus TfLiteSmithInvokeMain(TfLiteSmithSession* session) {
+  if (!IsUsable(session)) return kTfLiteError;
+  session->last_invoked = -1;  // So that TfLiteSmithInvoke says that tensors may have moved.
+  return session->interpreter->Invoke();
+}
+
+TfLiteStatus TfLiteSmithSetCustomAllocation(TfLiteSmithSession* session, int subgraph, int index,
+                                            const TfLiteCustomAllocation* allocation,
+                                            int64_t flags) {
+  tflite::Subgraph* graph = Graph(session, subgraph);
+  if (!graph || !graph->tensor(index) || !allocation) return kTfLiteError;
+  return graph->SetCustomAllocationForTensor(index, *allocation, flags);
+}
+
+TfLiteStatus TfLiteSmithAllowFloat16(TfLiteSmithSession* session, bool allow) {
+  if (!IsUsable(session)) return kTfLiteError;
+  for (size_t at = 0; at < session->interpreter->subgraphs_size(); ++at) {
+    session->interpreter->subgraph(at)->context()->allow_fp32_relax_to_fp16 = allow;
+  }
+  return kTfLiteOk;
 }
 
 TfLiteSmithReporter TfLiteSmithErrorCollector() {

@@ -20,7 +20,8 @@ const char* TfLiteSmithDescription(void);
 
 // Returns how many reasons there are why this library cannot run a model: 0 if it has all that the
 // model needs. `reasons` gets a line for each, as far as its `capacity` goes. It does not look for
-// faults of the model itself, which no runtime would take.
+// faults of the model itself, which no runtime would take, nor for the external delegates that the
+// build was told of.
 int TfLiteSmithCheckModel(const void* model, size_t size, char* reasons, size_t capacity);
 
 #ifdef __cplusplus

@@ -78,6 +78,10 @@ int TfLiteSmithExecutionPlan(TfLiteSmithSession* session, const int** nodes);
 int TfLiteSmithTensorIndices(TfLiteSmithSession* session, int node, TfLiteSmithSide side,
                              const int** indices);
 
+// The same for the inputs or the outputs of any subgraph.
+int TfLiteSmithGraphTensors(TfLiteSmithSession* session, int subgraph, TfLiteSmithSide side,
+                            const int** indices);
+
 // Both return null past the last.
 const char* TfLiteSmithSignature(TfLiteSmithSession* session, int position, int* subgraph);
 const char* TfLiteSmithSignatureTensor(TfLiteSmithSession* session, const char* key,
@@ -97,6 +101,15 @@ TfLiteStatus TfLiteSmithResize(TfLiteSmithSession* session, int subgraph, int in
 TfLiteStatus TfLiteSmithAllocate(TfLiteSmithSession* session, const char* key);
 TfLiteStatus TfLiteSmithResetVariables(TfLiteSmithSession* session);
 int TfLiteSmithInvoke(TfLiteSmithSession* session, int subgraph);
+// Runs the main graph as TfLiteInterpreterInvoke does, with denormal numbers flushed to zero.
+TfLiteStatus TfLiteSmithInvokeMain(TfLiteSmithSession* session);
+
+// Has a tensor use the caller's memory. `flags` are TfLiteCustomAllocationFlags. Allocate afterwards.
+TfLiteStatus TfLiteSmithSetCustomAllocation(TfLiteSmithSession* session, int subgraph, int index,
+                                            const TfLiteCustomAllocation* allocation,
+                                            int64_t flags);
+// Sets `allow_fp32_relax_to_fp16` in each context. Only some delegates read it.
+TfLiteStatus TfLiteSmithAllowFloat16(TfLiteSmithSession* session, bool allow);
 
 // For the C API, from languages that cannot take a va_list: an error reporter that adds each message
 // to its `user_data`, which is a string with room for kTfLiteSmithErrorBytes.

@@ -22,7 +22,7 @@
 #define WHY() "The delegate's library does not load."
 #else
 #include <dlfcn.h>
-#define OPEN(path) dlopen(path, RTLD_NOW)
+#define OPEN(path) dlopen(path, RTLD_LAZY)
 #define FIND dlsym
 #define WHY dlerror
 #endif
@@ -36,7 +36,7 @@
 #include "tensorflow/lite/c/c_api_opaque.h"
 #include "tensorflow/lite/c/common.h"
 
-enum { kRefused = 1, kBadUsage = 2, kNoDevice = 3 };
+enum { kRefused = 1, kBadUsage = 2, kNoDevice = 3, kNoDelegate = 4 };
 
 // In a call's count of tensors: the call may be refused or, among the outputs, it was.
 static const uint32_t kRefusal = 0x80000000u;
@@ -259,9 +259,9 @@ static void report(const char* message) { fprintf(stderr, "%s\n", message); }
 
 // `words` are the library's path, and then keys and values.
 static TfLiteDelegate* load_delegate(char** words, int count) {
-  enum { kMostOptions = 16, kOpenClOnly = 2, kOpenGlOnly = 4 };
+  enum { kMostOptions = 256, kOpenClOnly = 2, kOpenGlOnly = 4 };
   void* library = OPEN(words[0]);
-  if (!library) check(0, kRefused, WHY());
+  if (!library) check(0, kNoDelegate, WHY());
   const char *keys[kMostOptions], *values[kMostOptions];
   size_t options = 0;
   int backend = 0;
@@ -281,7 +281,7 @@ static TfLiteDelegate* load_delegate(char** words, int count) {
   TfLiteDelegate* (*create)(const char**, const char**, size_t, void (*)(const char*)) =
       FIND(library, "tflite_plugin_create_delegate");
   TfLiteDelegate* delegate = create ? create(keys, values, options, report) : NULL;
-  check(delegate != NULL, kRefused, "The delegate could not be created.");
+  check(delegate != NULL, kNoDelegate, "The delegate could not be created.");
   return delegate;
 }
 
@@ -305,10 +305,10 @@ static TfLiteStatus print_delegated(TfLiteContext* context, TfLiteDelegate* self
         context->GetNodeAndRegistration(context, plan->data[index], &node, &kernel));
     if (kernel->builtin_code == kTfLiteBuiltinDelegate) {
       const TfLiteDelegateParams* taken = node->builtin_data;
-      printf("delegated %d %s\n", taken->nodes_to_replace->size, kernel->custom_name);
+      const char* name = kernel->custom_name ? kernel->custom_name : "unnamed";
+      printf("delegated %d %s\n", taken->nodes_to_replace->size, name);
       for (int at = 0; at < taken->nodes_to_replace->size; ++at) {
-        if (strstr(kernel->custom_name, "XNNPack"))
-          print_on_cpu(context, taken->nodes_to_replace->data[at]);
+        if (strstr(name, "XNNPack")) print_on_cpu(context, taken->nodes_to_replace->data[at]);
       }
     } else {
       print_on_cpu(context, plan->data[index]);

@@ -84,6 +84,25 @@ size_t LookUpVectors(const uint8_t* table, const uint8_t* input, uint8_t* output
 
 std::span<const Op> Ops() { return kOps; }
 
+const char* ExternalLibrary(const char* op) {
+  for (const ExternalOp& external : kExternalOps) {
+    if (op && !std::strcmp(external.name, op)) return external.library;
+  }
+  return nullptr;
+}
+
+// Whether an op that no delegate has taken is an external one's, which is then reported.
+bool NeedsExternalDelegate(TfLiteContext* context, const char* op) {
+  const char* library = ExternalLibrary(op);
+  if (library) {
+    TF_LITE_KERNEL_LOG(context,
+                       "Encountered unresolved custom op: %s. Only the delegate in %s runs it. "
+                       "Load that with TfLiteExternalDelegateCreate or load_delegate.",
+                       op, library);
+  }
+  return library;
+}
+
 std::span<const char* const> KeptTensorNames() { return kKeptTensors; }
 
 const char* Version() { return kVersion; }

@@ -21,7 +21,15 @@ struct Op {
   bool Has(int type) const { return !~types || (type >= 0 && type < 64 && types >> type & 1); }
 };
 
+// A custom op that only a vendor's delegate runs.
+struct ExternalOp {
+  const char* name;
+  const char* library;
+};
+
 std::span<const Op> Ops();
+// The library of the delegate that runs a custom op. Null if the build was told of none.
+const char* ExternalLibrary(const char* op);
 // The op of this code and, for a custom one, this name. Null if the build lacks it.
 const Op* Find(int code, const char* custom_name);
 std::span<const char* const> KeptTensorNames();

@@ -97,6 +97,8 @@ _PROTOTYPES: dict[str, tuple[type | None, tuple[type, ...] | None]] = {
     "TfLiteSmithTensor": (POINTER(TfLiteTensor), (_SESSION, c_int, c_int)),
     "TfLiteSmithNodeName": (c_char_p, (_SESSION, c_int)),
     "TfLiteSmithTensorIndices": (c_int, (_SESSION, c_int, c_int, POINTER(_INTS))),
+    "TfLiteSmithGraphTensors": (c_int, (_SESSION, c_int, c_int, POINTER(_INTS))),
+    "TfLiteSmithExecutionPlan": (c_int, (_SESSION, POINTER(_INTS))),
     "TfLiteSmithSignature": (c_char_p, (_SESSION, c_int, _INTS)),
     "TfLiteSmithSignatureTensor": (c_char_p, (_SESSION, c_char_p, c_int, c_int, _INTS)),
     "TfLiteSmithAddDelegate": (c_int, (_SESSION, c_void_p)),

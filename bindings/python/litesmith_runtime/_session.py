@@ -313,6 +313,19 @@ class Session:
             count = library.TfLiteSmithTensorIndices(self._handle, node, side, values)
             return [values[at] for at in range(count)]
 
+    def graph_tensors(self, subgraph: int, side: int) -> list[int]:
+        with self.lock:
+            values = ctypes.POINTER(ctypes.c_int)()
+            count = library.TfLiteSmithGraphTensors(self._handle, subgraph, side, values)
+            return [values[at] for at in range(count)]
+
+    def is_fully_delegated(self) -> bool:
+        """Whether no node of the main graph is left to the builtin kernels."""
+        with self.lock:
+            nodes = ctypes.POINTER(ctypes.c_int)()
+            count = library.TfLiteSmithExecutionPlan(self._handle, nodes)
+            return all(self.node_name(nodes[at]) == "DELEGATE" for at in range(count))
+
     def _read_signatures(self) -> dict[str, Signature]:
         def listing(function: Any, *arguments: object) -> dict[str, int]:
             found: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""Answers imports of Google's `interpreter` modules with ours. The swap wheel's .pth file calls it.
+"""Answers imports of Google's runtime modules with ours. The swap wheel's .pth file calls it.
 
 No file of Google's is touched, and the rest of its packages stays as it is.
 """
@@ -14,13 +14,26 @@ TYPE_CHECKING = False  # This runs as every Python starts, and `typing` is slow 
 if TYPE_CHECKING:
     from types import ModuleType
 
-_PACKAGES = ("ai_edge_litert", "tflite_runtime")
+_MODULES = {
+    "tflite_runtime": ("interpreter",),
+    "ai_edge_litert": (
+        "compiled_model",
+        "cpu_kernel_mode",
+        "cpu_options",
+        "environment",
+        "gpu_options",
+        "hardware_accelerator",
+        "interpreter",
+        "options",
+        "tensor_buffer",
+    ),
+}
 
 
 class _Importer:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         package, _, module = name.partition(".")
-        if package not in _PACKAGES or module not in ("", "interpreter"):
+        if package not in _MODULES or module not in ("", *_MODULES[package]):
             return None
         if not module and PathFinder.find_spec(package):
             return None
@@ -30,8 +43,8 @@ class _Importer:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        if "." in module.__name__:
-            ours = vars(importlib.import_module(f"{__package__}.interpreter"))
+        if name := module.__name__.partition(".")[2]:
+            ours = vars(importlib.import_module(f"{__package__}.{name}"))
             vars(module).update({k: v for k, v in ours.items() if k not in vars(module)})
         else:
             vars(module)["__version__"] = sys.modules[str(__package__)].__version__

@@ -83,6 +83,11 @@ namespace TensorFlowLite
         internal static extern void TfLiteGpuDelegateV2Delete(IntPtr created);
         #endregion
 
+        #region external delegates
+        internal static extern IntPtr TfLiteExternalDelegateCreate(ref ExternalDelegate.Options options);
+        internal static extern void TfLiteExternalDelegateDelete(IntPtr created);
+        #endregion
+
         #region the GPU delegate for OpenGL buffers
         internal static extern IntPtr TfLiteGpuDelegateCreate_New(ref GpuApiDelegate.NativeOptions options);
         internal static extern void TfLiteGpuDelegateDelete_New(IntPtr created);

@@ -105,17 +105,23 @@ class Session {
     });
   }
 
-  /** The main graph's, with the names that its signature gives them. @param {number} side */
-  mainTensors(side) {
-    const { instance } = this;
-    const [key] = this.signatures().find(([, subgraph]) => subgraph === 0) ?? [];
-    const named = key === undefined ? [] : this.signatureTensors(key, side);
-    const length = instance.c.TfLiteSmithTensorIndices(this.handle, -1, side, instance.scratch);
+  /**
+   * A graph's tensors in its own order, with the names that its signature gives them.
+   * @param {number} subgraph @param {number} side @param {string} [key]
+   * @returns {Place[]}
+   */
+  tensors(subgraph, side, key) {
+    const { instance, handle } = this;
+    const length = instance.c.TfLiteSmithGraphTensors(handle, subgraph, side, instance.scratch);
     const first = instance.integer(instance.scratch);
-    return Array.from({ length }, (_, at) => {
-      const index = instance.integer(first + 4 * at);
-      return named.find((place) => place.index === index) ?? { index };
-    });
+    const indices = Array.from({ length }, (_, at) => instance.integer(first + 4 * at));
+    if (key !== undefined) {
+      const named = this.signatureTensors(key, side);
+      return named.sort((a, b) => indices.indexOf(a.index) - indices.indexOf(b.index));
+    }
+    const [mainKey] = this.signatures().find(([, number]) => number === subgraph) ?? [];
+    const named = mainKey === undefined ? [] : this.signatureTensors(mainKey, side);
+    return indices.map((index) => named.find((place) => place.index === index) ?? { index });
   }
 }
 
@@ -138,9 +144,7 @@ class Graph {
     this.#subgraph = subgraph;
     this.#key = key;
     this.#places = [INPUTS, OUTPUTS].map((side) => {
-      const places =
-        key === undefined ? session.mainTensors(side) : session.signatureTensors(key, side);
-      return places.map(({ index, name }) => {
+      return session.tensors(subgraph, side, key).map(({ index, name }) => {
         const find = () => session.instance.c.TfLiteSmithTensor(session.handle, subgraph, index);
         return { index, slot: new Slot(() => session.instance, find, name) };
       });

@@ -4,9 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import msgspec
+
 from litesmith import delegates
 from litesmith.cli import flags
 from litesmith.core import opfile, opset
+from litesmith.core.catalog import Catalog
 from litesmith.core.graph import Model, Tensor
 from litesmith.core.opset import FLEX_PREFIX, OpSet, RuntimeOps
 from litesmith.delegates.protocol import Prediction
@@ -16,6 +19,12 @@ from litesmith.system import console, documents
 from litesmith.system.errors import InputError
 from litesmith.verify import reference
 from litesmith.verify.trial import Trial
+
+_SIZES = {
+    "common": "It fits a runtime that is tailored to it, the `common` op set, or the full one.",
+    "full": "It needs a runtime that is tailored to it, or the full one: `common` is not enough.",
+    "tailored": "It needs a runtime that is built for it: the full one lacks some of its ops.",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,33 +56,33 @@ def run(options: Namespace) -> int:
         runtimes = inspection.runtimes_in(options.against)
     else:
         runtimes = [opset.runtime_ops(configure.load(options.config, {}).extend(pinned))]
-    op_names = [name for name in options.paths if name.lower().endswith(".toml")]
-    model_names = [name for name in options.paths if name not in op_names]
-    if not options.paths:
-        settings = configure.load(options.config, {})
-        model_names, op_names = list(settings.models), list(settings.ops)
-    if not (model_names or op_names):
-        raise InputError(
-            "There is no model to inspect.", "Name one, or set `models` in the settings."
-        )
+    model_names, op_names = _names(options)
     op_files = opfile.load(op_names, pinned)
     models = locate.load(model_names, pinned)
     subjects: list[tuple[str, OpSet, Model | None]] = [(m.path, m.ops(), m) for m in models]
     subjects += ((path, ops, None) for path, ops in op_files.items())
 
     problems = [_problems(ops, model, runtimes) for _, ops, model in subjects]
-    sound = [model for model, found in zip(models, problems, strict=False) if not found]
+    plugins = [check.external_libraries(ops, runtimes[0]) for _, ops, _ in subjects]
+    hindered = zip(models, problems, plugins, strict=False)
+    sound = [model for model, found, needed in hindered if not (found or needed)]
     tried = dict(zip(map(id, sound), _trials(options, sound), strict=True))
 
     reports = []
-    for (path, ops, model), found in zip(subjects, problems, strict=True):
+    for (path, ops, model), found, needed in zip(subjects, problems, plugins, strict=True):
         trial = tried.get(id(model))
         if trial and trial.failure and trial.is_certain:
             found.append(f"{trial.runtime} does not run it: {trial.failure}")
         ran_on = trial.runtime if trial and not trial.failure else None
-        reports.append(_report(path, ops, model) | {"problems": found, "ran_on": ran_on})
+        size = None if found else _smallest_general_runtime(ops, runtimes[0], pinned)
+        verdict = {"problems": found, "ran_on": ran_on, "external_delegates": needed, "size": size}
+        reports.append(_report(path, ops, model) | verdict)
         if not options.json:
             _show(path, ops, model, found)
+            for library in needed:
+                console.result(f"  It needs the delegate in {library}.")
+            if size:
+                console.result(f"  {_SIZES[size]}")
             subject = str(options.against or f"TensorFlow {pinned.tensorflow}")
             console.result(f"  {_conclusion(subject, bool(found), trial)}")
     if options.json:
@@ -82,6 +91,34 @@ def run(options: Namespace) -> int:
         opfile.write(options.write_ops, opset.merge(ops for _, ops, _ in subjects), pinned)
         console.status(f"Wrote {options.write_ops}")
     return int(any(report["problems"] for report in reports))
+
+
+def _names(options: Namespace) -> tuple[Sequence[str], Sequence[str]]:
+    """The models and the op files to inspect."""
+    if options.paths:
+        op_names = [name for name in options.paths if _is_op_file(name)]
+        return [name for name in options.paths if name not in op_names], op_names
+    settings = configure.load(options.config, {})
+    if not (settings.models or settings.ops):
+        raise InputError(
+            "There is no model to inspect.", "Name one, or set `models` in the settings."
+        )
+    return settings.models, settings.ops
+
+
+def _is_op_file(name: str) -> bool:
+    return name.lower().endswith(".toml") or opfile.is_common(name)
+
+
+def _smallest_general_runtime(ops: OpSet, runtime: RuntimeOps, catalog: Catalog) -> str:
+    """The first key of `_SIZES` that would run some ops, had it not been built for them."""
+    for size, chosen in (("common", opfile.common(catalog)), ("full", None)):
+        general = msgspec.structs.replace(
+            opset.runtime_ops(catalog, chosen), external=runtime.external
+        )
+        if not any(check.problems(ops, general)):
+            return size
+    return "tailored"
 
 
 def _problems(ops: OpSet, model: Model | None, runtimes: Sequence[RuntimeOps]) -> list[str]:

@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         type=flags.name,
         metavar="FILE",
-        help="an op file; repeat for more",
+        help="an op file, or `common`; repeat for more",
     )
     parser.add_argument("--full", action="store_true", help="ignore the settings' models and ops")
     parser.add_argument(

@@ -22,7 +22,7 @@ class Kernel(msgspec.Struct, frozen=True, omit_defaults=True):
     c_linkage: bool = False
 
 
-class Catalog(msgspec.Struct, frozen=True):
+class Catalog(msgspec.Struct, frozen=True, omit_defaults=True):
     """The ops and tensor types of one TensorFlow version, with each op's kernel."""
 
     tensorflow: str
@@ -30,6 +30,8 @@ class Catalog(msgspec.Struct, frozen=True):
     type_names: dict[int, str]
     builtin: dict[str, Kernel]
     custom: dict[str, Kernel]
+    external: dict[str, str] = {}
+    """The library of each op that only a vendor's delegate runs. Only the settings add these."""
 
 
 @cache

@@ -33,6 +33,8 @@ def check(settings: Settings, chosen: Sequence[Target]) -> None:
         raise InputError("Upstream's build makes no static library.", "Leave out --engine.")
     if settings.keep_tensors and settings.engine == "bazel":
         raise InputError("Upstream's library cannot keep tensors.", "Leave out --engine.")
+    if settings.external_delegates and all(target.os.is_loaded_by_host for target in chosen):
+        raise InputError("WebAssembly loads no plug-in.", "Leave out [external-delegates].")
     _check_cpus(settings, chosen)
 
 

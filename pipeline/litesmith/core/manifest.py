@@ -25,6 +25,8 @@ PROOF_FOLDER = "proof"
 SYMBOLS_FOLDER = "symbols"
 PROOF_LISTING = "cases.json"
 CONFORMANCE_CHECK = "conformance suite"
+EXTERNAL = "external"
+"""The `delegate` of a proof on a vendor's plug-in. Its `backend` is the name in the settings."""
 
 Evidence = Literal["inspected", "emulated", "ran"]
 Outcome = Literal["agrees", "not compared", "not run", "failed"]
@@ -253,7 +255,8 @@ def weakest_slice(proofs: Iterable[Proof]) -> Evidence:
     A slice is as good as its best proof, and the core library as its worst slice.
     """
     best: dict[str, int] = {}
-    for proof in (proof for proof in proofs if proof.delegate in (None, "xnnpack")):
+    # Some models run only through a plug-in, which the core library then drives.
+    for proof in (proof for proof in proofs if proof.delegate in (None, "xnnpack", EXTERNAL)):
         rank = 0 if proof.is_uncompared() else _WEAKEST_FIRST.index(proof.evidence)
         best[proof.slice] = max(best.get(proof.slice, 0), rank)
     return _WEAKEST_FIRST[min(best.values(), default=0)]

@@ -11,11 +11,13 @@ import msgspec
 from litesmith.core import opset
 from litesmith.core.catalog import Catalog
 from litesmith.core.opset import OpSet, OpUse
-from litesmith.system import documents, files
+from litesmith.system import documents, files, resources
 from litesmith.system.documents import Record
 from litesmith.system.errors import Guard, InputError
 
 FORMAT = 1
+COMMON = "common"
+"""The name of the built-in op file, which has what most public models need."""
 
 _HEADING = """\
 # The ops that some models need, for `litesmith build --ops`. It holds nothing else about them.
@@ -41,15 +43,26 @@ def load(names: Iterable[str], catalog: Catalog, guard: Guard = nullcontext) -> 
 
     Each name and file is read inside `guard`, and is skipped if that suppresses its error.
     """
-    paths = []
+    paths, found = [], {}
     for name in names:
+        if is_common(name):
+            found[COMMON] = common(catalog)
+            continue
         with guard():
             paths += _expand(name)
-    found = {}
     for path in paths:
         with guard():
             found[str(path)] = read(path, catalog)
     return found
+
+
+def common(catalog: Catalog) -> OpSet:
+    return read(resources.TOOLCHAINS / "common-ops.toml", catalog)
+
+
+def is_common(name: str, folder: Path = Path()) -> bool:
+    """Whether a name stands for the built-in op file. The user's own, in `folder`, comes first."""
+    return name.strip().lower() == COMMON and not (folder / name.strip()).is_file()
 
 
 def _expand(name: str) -> list[Path]:

@@ -53,6 +53,8 @@ class RuntimeOps(msgspec.Struct, frozen=True):
     builtin: dict[str, RegisteredOp]
     custom: dict[str, RegisteredOp]
     float16_inference: bool
+    external: dict[str, str] = {}
+    """For each custom op that only a vendor's delegate runs, that delegate's library."""
 
 
 class _Description(msgspec.Struct, frozen=True):
@@ -97,6 +99,7 @@ def runtime_ops(catalog: Catalog, ops: OpSet | None = None) -> RuntimeOps:
         builtin=registered(catalog.builtin, ops.builtin if ops else None),
         custom=registered(catalog.custom, ops.custom if ops else None),
         float16_inference=ops is None or ops.float16_inference,
+        external=catalog.external,
     )
 
 

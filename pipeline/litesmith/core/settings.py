@@ -1,7 +1,7 @@
 """The settings that every build has, and the base of those that plug-ins add."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, ClassVar, Literal, TypeVar
 
 import msgspec
@@ -48,10 +48,25 @@ class CustomOp(Section, frozen=True):
     max_version: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
 
 
+class ExternalDelegate(Section, frozen=True):
+    """A vendor's delegate, which the app loads from a plug-in."""
+
+    library: Annotated[str, msgspec.Meta(min_length=1)]
+    """A name that the target's loader finds, or an absolute path there."""
+    ops: tuple[Annotated[str, msgspec.Meta(min_length=1)], ...] = ()
+    """The custom ops that only it runs."""
+    options: Annotated[dict[str, str], msgspec.Meta(max_length=256)] = {}
+
+    def __post_init__(self) -> None:
+        path = PureWindowsPath(self.library)  # It takes either kind of slash.
+        if path.name != self.library and not path.root:
+            raise ValueError("`library` must be a file's name or an absolute path")
+
+
 class ModelProof(Section, frozen=True):
     """What the user gives the proof for one model, or for one of its signatures."""
 
-    PATHS = ("samples",)
+    PATHS = ("samples", "original")
 
     model: Annotated[str, msgspec.Meta(min_length=1)]
     signature: str = ""
@@ -59,6 +74,8 @@ class ModelProof(Section, frozen=True):
     shapes: dict[str, tuple[_Positive, ...]] = {}
     accept_difference: str = ""
     """The reason why the model may differ from the reference."""
+    original: str = ""
+    """For a model with an external delegate's ops, the one that it was compiled from."""
 
 
 class ReleaseSettings(Section, frozen=True):
@@ -118,6 +135,7 @@ class Settings(Section, frozen=True):
     size_budget: _Positive | str | None = None
     required_exports: tuple[str, ...] = ()
     custom_ops: dict[str, CustomOp] = {}
+    external_delegates: dict[str, ExternalDelegate] = {}
     proof: tuple[ModelProof, ...] = ()
     sections: tuple[Section, ...] = ()
     """The other sections that were given. This is not a key of the file."""
@@ -178,7 +196,10 @@ class Settings(Section, frozen=True):
         return parse_size(self.size_budget, "The size budget")
 
     def extend(self, catalog: Catalog) -> Catalog:
-        """The catalog with the user's ops, which replace any of the same name."""
+        """The catalog with the user's ops, which replace any of the same name.
+
+        It also gets the ops that only an external delegate has.
+        """
         own = {}
         for name, op in self.custom_ops.items():
             for source in map(Path, op.sources):
@@ -192,4 +213,11 @@ class Settings(Section, frozen=True):
                 for paths in (op.sources, op.includes)
             )
             own[name] = Kernel(op.function, 1, op.max_version, sources, includes)
-        return msgspec.structs.replace(catalog, custom=catalog.custom | own)
+        custom = catalog.custom | own
+        external = {
+            op: delegate.library
+            for delegate in self.external_delegates.values()
+            for op in delegate.ops
+            if op not in custom
+        }
+        return msgspec.structs.replace(catalog, custom=custom, external=external)

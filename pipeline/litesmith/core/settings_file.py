@@ -8,10 +8,12 @@ from typing import Any
 import msgspec
 import msgspec.inspect
 
+from litesmith.core import opfile
 from litesmith.core.settings import (
     ADDRESSES,
     SOURCE_ROUTES,
     CustomOp,
+    ExternalDelegate,
     ModelProof,
     ReleaseSettings,
     Section,
@@ -22,6 +24,10 @@ from litesmith.system.errors import InputError
 
 NAME = "litesmith.toml"
 _PYPROJECT = "pyproject.toml"
+_NAMED_TABLES: dict[str, type[Section]] = {
+    "custom-ops": CustomOp,
+    "external-delegates": ExternalDelegate,
+}
 
 Table = dict[str, Any]
 
@@ -130,10 +136,11 @@ def _normalise_top(table: Table, origin: Path) -> None:
     if isinstance(route, str) and not route.lower().startswith(ADDRESSES):
         is_bundle = route.lower() not in SOURCE_ROUTES
         table["sources"] = _normalise_text(route, origin.parent) if is_bundle else route.lower()
-    ops = table.get("custom-ops")
-    if isinstance(ops, dict):
-        for name, op in ops.items():
-            ops[name] = _normalise_inner(op, CustomOp, origin)
+    for key, kind in _NAMED_TABLES.items():
+        entries = table.get(key)
+        if isinstance(entries, dict):
+            for name, entry in entries.items():
+                entries[name] = _normalise_inner(entry, kind, origin)
     proofs = table.get("proof")
     if isinstance(proofs, dict):  # Written as [proof], where [[proof]] was meant.
         proofs = [proofs]
@@ -159,8 +166,18 @@ def _normalise(table: Table, kind: type[Section], origin: Path) -> Table:
             value = [value]
         if isinstance(value, str) and isinstance(field.type, msgspec.inspect.LiteralType):
             value = value.lower()
-        normalised[key] = _normalise_text(value, origin.parent if key in kind.PATHS else None)
+        folder = origin.parent if key in kind.PATHS else None
+        if kind is Settings and key == "ops" and isinstance(value, list):
+            normalised[key] = [_normalise_op_file(name, origin.parent) for name in value]
+        else:
+            normalised[key] = _normalise_text(value, folder)
     return normalised
+
+
+def _normalise_op_file(name: Any, folder: Path) -> Any:
+    if isinstance(name, str) and opfile.is_common(name, folder):
+        return opfile.COMMON
+    return _normalise_text(name, folder)
 
 
 def _normalise_text(value: Any, folder: Path | None) -> Any:

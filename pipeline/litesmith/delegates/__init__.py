@@ -1,4 +1,7 @@
-"""The delegates. Each is a module or a folder here, and one line of `REGISTRY`."""
+"""The delegates. Each is a module or a folder here, and one line of `REGISTRY`.
+
+`external` has no line, since vendors' delegates are not built: the settings only name them.
+"""
 
 from collections.abc import Sequence
 

@@ -40,7 +40,7 @@ def problems(ops: OpSet, runtime: RuntimeOps) -> Iterator[str]:
         for name, use in uses.items():
             registered = available.get(name)
             if registered is None:
-                if name not in flex:
+                if name not in flex and not (custom and name in runtime.external):
                     yield _missing_op_message(name, custom, runtime)
             elif not registered.min_version <= use.version <= registered.max_version:
                 yield (
@@ -56,18 +56,24 @@ def problems(ops: OpSet, runtime: RuntimeOps) -> Iterator[str]:
                 )
 
 
+def external_libraries(ops: OpSet, runtime: RuntimeOps) -> list[str]:
+    """The plug-ins without which a runtime does not run these ops."""
+    return sorted({runtime.external[name] for name in ops.custom if name in runtime.external})
+
+
 def _missing_op_message(name: str, custom: bool, runtime: RuntimeOps) -> str:
     if name == _EDGE_TPU_OP:
         return (
             "It is compiled for the Edge TPU, and runs only with Coral's delegate. "
-            "Name the model from before `edgetpu_compiler`, or load that delegate in your app."
+            "Name that under [external-delegates], or use the model from before `edgetpu_compiler`."
         )
     if runtime.tailored:
         return f"It needs {name}, which this build left out. Build again with this model."
     if custom:
         return (
             f"It needs the custom op {name}, which Litesmith has no source for. "
-            "Name its source under [custom-ops] in litesmith.toml, or use a model without it."
+            "In litesmith.toml, name its source under [custom-ops], or the vendor's delegate "
+            "that runs it under [external-delegates]."
         )
     return (
         f"It needs {name}, which TensorFlow {runtime.tensorflow} has no kernel for. "

@@ -37,7 +37,8 @@ def run(connection: Connection, request: DeviceRequest) -> list[Proof]:
     found = board.identify(connection)
     folder, target = found.best_build({folder: manifest.read(folder) for folder in request.folders})
     stored = prove.intact(folder)
-    recorded = cases.read(folder / PROOF_FOLDER) or cases.read_all(folder / PROOF_FOLDER)
+    recorded = cases.read_all(folder / PROOF_FOLDER)
+    recorded = [case for case in recorded if case.number != cases.SUITE_NUMBER] or recorded
     if not any(case.runnable for case in recorded):
         raise InputError(f"{folder} has no model that can be run.", "Build it with --model.")
     console.status(f"Running {folder} on {found.name}")

@@ -8,6 +8,7 @@ from litesmith import delegates
 from litesmith.core import cpus, evidence, manifest, targets
 from litesmith.core.catalog import Catalog
 from litesmith.core.manifest import Manifest, Proof
+from litesmith.delegates import external
 from litesmith.run import launch
 from litesmith.system.errors import BuildError, InputError
 from litesmith.verify import prove
@@ -58,11 +59,11 @@ def check(
 
 
 def of_slice(request: ProofRequest) -> list[Proof]:
-    """Proves one slice: the core library, and then each delegate."""
+    """Proves one slice: the core library, and then each delegate, ours and vendors'."""
     proofs = prove.prove(request)
     for delegate in delegates.of_build(request.manifest):
         proofs += delegate.prove(request)
-    return proofs
+    return proofs + external.prove(request)
 
 
 def record(folder: Path, stored: Manifest, fresh: Sequence[Proof]) -> Manifest:

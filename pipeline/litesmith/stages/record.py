@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 import msgspec
@@ -10,6 +11,7 @@ from litesmith import delegates
 from litesmith.core.graph import Model
 from litesmith.core.manifest import PROOF_FOLDER, Conformance
 from litesmith.core.plan import Plan
+from litesmith.delegates.external import recording as external
 from litesmith.models import locate
 from litesmith.stages.compile import Builder
 from litesmith.system import console, resources
@@ -39,38 +41,65 @@ def subjects(plan: Plan) -> Subjects:
 
 def run(folder: Path, proved: Subjects, builder: Builder) -> Conformance | None:
     """Saves each case in `folder`. Returns what the conformance suite covers, if there is one."""
-    plan, recorded = builder.plan, []
-    earlier = [build.folder / PROOF_FOLDER for build in plan.builds]
+    plan = builder.plan
+    recorded: list[Case] = []
     labels = _labels([model for model, _ in proved])
-    for number, ((model, given), label) in enumerate(zip(proved, labels, strict=True), 1):
-        blank = Case(label, number, nodes=len(list(model.nodes())))
-        case = _record(Recorder(folder, model, blank, plan.settings.xnnpack, given), earlier)
-        has_own_ops = model.ops().custom.keys() & plan.runtime.custom.keys()
-        if has_own_ops and not case.reference and reference.name():
-            # The reference may only have lacked the custom ops, which we can give it.
-            ops = builder.compile_reference_ops()
-            case = _record(
-                Recorder(folder, model, blank, plan.settings.xnnpack, given, ops), earlier
+    for (model, given), label in zip(proved, labels, strict=True):
+        on_delegates = external.delegates_for(model, plan.settings, plan.catalog)
+        external_ops = sorted(model.ops().custom.keys() & plan.catalog.external.keys())
+        if not external_ops:
+            case = _record_model(_recorder(folder, model, given, label, recorded, plan), builder)
+        else:
+            if rest := external.remainder(model, plan.catalog):
+                name = f"{label} without {', '.join(external_ops)}"
+                recorder = _recorder(folder, rest, Given(), name, recorded, plan)
+                recorded.append(_record_model(recorder, builder))
+            case = external.record(
+                _recorder(folder, model, given, label, recorded, plan), plan.catalog
             )
-        if case.was_killed and plan.settings.require_run:
-            raise BuildError(
-                f"The reference was killed while it ran {model.path}.",
-                "It has probably run out of memory. Free some, and build again.",
-            )
-        own = kept_tensors.indices(model, plan.settings.keep_tensors)
-        keys = ("", *(item.key for item in model.signatures if not item.subgraph)) if own else ()
         recorded.append(
-            msgspec.structs.replace(case, accepted=given.accepted, kept=own, main_signatures=keys)
+            msgspec.structs.replace(case, accepted=given.accepted, external_delegates=on_delegates)
         )
     coverage = None
     # Upstream's own build lacks our patches, and the suite has never been tried on it.
     if plan.settings.engine != "bazel" and reference.name():
         suite = conformance.Suite(plan.runtime, plan.catalog, plan.settings.xnnpack)
         if suite.cases:
-            recorded.append(suite.record(folder, earlier))
+            recorded.append(suite.record(folder, _earlier_folders(plan)))
         coverage = suite.coverage()
     cases.write(folder, recorded)
     return coverage
+
+
+def _recorder(
+    folder: Path, model: Model, given: Given, label: str, recorded: Sequence[Case], plan: Plan
+) -> Recorder:
+    """A recorder for the case that follows those `recorded` so far."""
+    blank = Case(label, len(recorded) + 1, nodes=len(list(model.nodes())))
+    return Recorder(folder, model, blank, plan.settings.xnnpack, given)
+
+
+def _record_model(recorder: Recorder, builder: Builder) -> Case:
+    """Records a model that the runtime runs by itself."""
+    plan, model = builder.plan, recorder.model
+    case = _record(replace(recorder), _earlier_folders(plan))
+    has_own_ops = model.ops().custom.keys() & plan.runtime.custom.keys()
+    if has_own_ops and not case.reference and reference.name():
+        # The reference may only have lacked the custom ops, which we can give it.
+        with_ops = replace(recorder, custom_ops=builder.compile_reference_ops())
+        case = _record(with_ops, _earlier_folders(plan))
+    if case.was_killed and plan.settings.require_run:
+        raise BuildError(
+            f"The reference was killed while it ran {model.path}.",
+            "It has probably run out of memory. Free some, and build again.",
+        )
+    own = kept_tensors.indices(model, plan.settings.keep_tensors)
+    keys = ("", *(item.key for item in model.signatures if not item.subgraph)) if own else ()
+    return msgspec.structs.replace(case, kept=own, main_signatures=keys)
+
+
+def _earlier_folders(plan: Plan) -> list[Path]:
+    return [build.folder / PROOF_FOLDER for build in plan.builds]
 
 
 def _record(recorder: Recorder, earlier: Sequence[Path]) -> Case:

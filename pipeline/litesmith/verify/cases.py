@@ -50,6 +50,9 @@ class Case(msgspec.Struct, frozen=True):
     """The indices of the main graph's tensors that the build keeps, by their names."""
     main_signatures: tuple[str, ...] = ()
     """The keys of the calls that run the main graph, if it keeps any."""
+    external_delegates: dict[str, tuple[str, ...]] = {}
+    """The external delegates to prove it on, by name: each one's library, then keys and values."""
+    needs_external_delegate: bool = False
     was_killed: bool = False
     """The reference was killed from outside, so the model itself may be fine."""
     made_from: str = ""
@@ -79,8 +82,9 @@ def write(folder: Path, cases: Sequence[Case]) -> None:
 
 
 def read(folder: Path) -> list[Case]:
-    """The cases of a proof's models."""
-    return [case for case in read_all(folder) if case.number != SUITE_NUMBER]
+    """The cases of a proof's models, but for those that the runtime cannot run by itself."""
+    models = (case for case in read_all(folder) if case.number != SUITE_NUMBER)
+    return [case for case in models if not case.needs_external_delegate]
 
 
 def suite(folder: Path) -> Case | None:

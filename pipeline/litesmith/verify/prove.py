@@ -51,7 +51,7 @@ def prove(request: ProofRequest) -> list[Proof]:
         reason = (
             f"{stored[0].model}: {stored[0].note}."
             if stored
-            else "Build with --model to prove one."
+            else "Build with a --model that needs no plug-in, to prove one."
         )
         advice = f"No model could be run on it. {reason}"
         if suite is None:

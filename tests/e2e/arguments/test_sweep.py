@@ -15,7 +15,7 @@ import pytest
 
 from litesmith.compile import interface
 from litesmith.core import manifest
-from tests.support import builds, graphs
+from tests.support import builds, graphs, plugins
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It forks, and limits its memory")
 
@@ -24,6 +24,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It forks, and l
 # A valid argument for each "Function type name", in C, from what sweep.c has made.
 VALID = {
     "TfLiteSmithCreate% char* path": "NULL",  # So that `data` is used.
+    "% char* lib_path": '"./libplugin.so"',
     "% char* %path": "path",
     "% char* %key": '"main"',
     "% char* input_name": '"x"',
@@ -82,6 +83,7 @@ VALID = {
     "% TfLiteOpaqueNode* %": "node",
     "% TfLiteOpaqueDelegate* %": "own_delegate",
     "% TfLiteOpaqueDelegateBuilder* %": "(void*)scratch",
+    "% TfLiteExternalDelegateOptions* %": '&(TfLiteExternalDelegateOptions){"./libplugin.so"}',
     "% TfLiteDelegate* %": "xnnpack",
     "% TfLiteXNNPackDelegateOptions* %": "(void*)scratch",
     "% TfLiteXNNPackDelegateWeightsCache* %": "TfLiteXNNPackDelegateWeightsCacheCreate()",
@@ -119,6 +121,7 @@ COUNTS = {
     "% % dim_index": 2,
     "% % subgraph%": 2,
     "% % tensor_index": 6,
+    "TfLiteSmithSetCustomAllocation % index": 6,
     "%GetOpaqueTensor % index": "TfLiteOpaqueContextGetNumTensors(context)",
     "%GetString % index": 1,
     "%NodeGetInput% % index%": 3,
@@ -140,6 +143,7 @@ ALLOWED = [
     "TfLiteOpaqueContextAddTensor new_tensor_index=NULL",
     "TfLiteOpaqueContextGetSizeOfType context=NULL",
     "TfLiteTensorCopy %=NULL",
+    "TfLiteExternalDelegateOptionsDefault lib_path=NULL",
     # So does -1.
     "% %threads=-1",
     "TfLiteSmithTensorIndices node=-1",
@@ -181,6 +185,7 @@ FAILURES = {
     "% TfLiteQuantizationParams": "!result.scale",
     "% TfLiteQuantization": "!result.params",
     "% TfLiteTensor": "!result.dims",
+    "% TfLiteExternalDelegateOptions": "!result.insert",
     "% %": "!result",
 }
 
@@ -302,6 +307,7 @@ def test_no_exported_function_crashes_or_succeeds_on_a_bad_argument(need, exampl
     library, source = builds.library(example), Path(__file__).with_name("sweep.c")
     command = [need("cc"), "-w", source, "-I.", "-I", include, library]
     subprocess.run([*command, f"-Wl,-rpath,{library.parent}"], check=True)
+    plugins.compile_accelerator(need, include, Path("libplugin.so"))
     done = subprocess.run(
         ["./a.out", model().save(Path("model.tflite"))], capture_output=True, check=True
     )

@@ -54,6 +54,28 @@ def python_with(packages, given):
     return run
 
 
+@pytest.mark.parametrize(("enforce_f32", "bound"), [(True, 1e-5), (False, 0.05)])
+def test_a_compiled_model_runs_on_the_gpu_alone(
+    packages, resnet, given_and_expected, enforce_f32, bound
+):
+    given, expected = given_and_expected
+    python_with(packages, given)
+    program = f"""
+import sys, numpy
+from litesmith_runtime.compiled_model import CompiledModel, GpuOptions, HardwareAccelerator, Options
+options = Options(HardwareAccelerator.GPU, gpu_options=GpuOptions(enforce_f32={enforce_f32}))
+model = CompiledModel.from_file(sys.argv[1], options=options)
+inputs, outputs = model.create_input_buffers(0), model.create_output_buffers(0)
+inputs[0].write(numpy.load("input.npy"))
+model.run_by_index(0, inputs, outputs)
+assert model.is_fully_accelerated()
+numpy.save("output.npy", outputs[0].read({expected.size}, "float32"))
+"""
+    environment = {**os.environ, "PYTHONPATH": "site"}
+    subprocess.run([sys.executable, "-c", program, resnet], env=environment, check=True)
+    np.testing.assert_allclose(np.load("output.npy"), expected.ravel(), atol=bound)
+
+
 def test_the_wheel_stays_manylinux(packages):
     wheels.assert_publishable(next(packages.glob("*.whl")), "linux-x86_64")
 

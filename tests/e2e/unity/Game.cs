@@ -1,5 +1,6 @@
 // What games do with the package. Each static method is a command.
 using System;
+using System.Collections.Generic;
 using System.IO;
 using System.Linq;
 using System.Reflection;
@@ -148,6 +149,21 @@ public static class Game
             var offsets = type.GetFields().Select(field => Marshal.OffsetOf(type, field.Name));
             Console.WriteLine($"{type.FullName.Split('.')[1]} {Marshal.SizeOf(type)} {string.Join(" ", offsets)}");
         }
+    }
+
+    public static void Accelerate(string model, string plugin)
+    {
+        using var options = new InterpreterOptions();
+        options.AddDelegate(new ExternalDelegate(plugin, new Dictionary<string, string> { ["bias"] = "1" }));
+        using var interpreter = new Interpreter(File.ReadAllBytes(model), options);
+        var values = new float[] { 1, 2, 3, 4 };
+        interpreter.AllocateTensors();
+        interpreter.SetInputTensorData(0, values);
+        interpreter.Invoke();
+        interpreter.GetOutputTensorData(0, values);
+        Console.WriteLine(string.Join(" ", values));
+        try { new ExternalDelegate("absent.so"); }
+        catch (NotSupportedException error) { Console.WriteLine(error.Message); }
     }
 
     public static void Additions(string digits, string custom)

@@ -11,7 +11,7 @@ import pytest
 from litesmith.cli import main
 from litesmith.packages.unity.rules import POLICY
 from litesmith.system import resources
-from tests.support import builds, graphs, mobile, sources, unity
+from tests.support import builds, graphs, mobile, plugins, sources, unity
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It runs the Linux plug-in")
 
@@ -26,6 +26,10 @@ MIRRORS = {
     "XNNPackDelegate+Options": (
         "delegates/xnnpack/xnnpack_delegate.h",
         "TfLiteXNNPackDelegateOptions",
+    ),
+    "ExternalDelegate+Options": (
+        "delegates/external/external_delegate.h",
+        "TfLiteExternalDelegateOptions",
     ),
     "GpuDelegateV2+Options": ("delegates/gpu/delegate_options.h", "TfLiteGpuDelegateOptionsV2"),
     "GpuApiDelegate+NativeOptions": (
@@ -118,6 +122,15 @@ def test_a_string_input_that_was_not_set_raises(game, package):
     assert "Input 0 has not been set" in said
 
 
+def test_a_vendors_delegate_runs_its_op(game, package, need, example):
+    plugin = plugins.compile_accelerator(need, example / "include", Path("npu é.so").resolve())
+    model = graphs.one_op(plugins.OP, custom=True).save(Path("npu.tflite"))
+    assert unity.play(game, package, "Accelerate", model, plugin) == [
+        "3 5 7 9",
+        "absent.so gives no delegate on this device. The log says why.",
+    ]
+
+
 def test_a_custom_op_the_weight_cache_and_what_the_runtime_says_of_itself(game, package):
     Path("weights").mkdir()
     custom = graphs.one_op("Answer", custom=True).save(Path("custom.tflite"))
@@ -158,6 +171,7 @@ def fields(text, name):
     text = re.sub(
         r"//[^\n]*|/\*.*?\*/|#ifdef TFLITE_.*?#endif|enum \w+ \{.*?\}", "", text, flags=re.S
     )
+    text = re.sub(r"\(\*(\w+)\)\([^)]*\)|\[\w+\]", lambda found: found[1] or "", text)
     return re.findall(r"(\w+);", re.search(rf"\{{([^{{}}]*)\}} {name};", text)[1])
 
 

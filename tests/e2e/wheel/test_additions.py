@@ -104,10 +104,15 @@ def test_the_swap_satisfies_pip_and_answers_both_imports(cli, example):
     assert wheels.module("pip", "--python", python, "install", *wanted).returncode == 0
     code = (
         "import tflite_runtime.interpreter as old; from ai_edge_litert.interpreter import *; "
-        "print(old.Interpreter is Interpreter, Interpreter.__module__)"
+        "from ai_edge_litert.compiled_model import CompiledModel; "
+        "print(old.Interpreter is Interpreter, Interpreter.__module__, CompiledModel.__module__)"
     )
     said = subprocess.check_output([python, "-c", code], text=True)
-    assert said.split() == ["True", "litesmith_runtime.interpreter"]
+    assert said.split() == [
+        "True",
+        "litesmith_runtime.interpreter",
+        "litesmith_runtime.compiled_model",
+    ]
     off = os.environ | {"LITESMITH_SWAP": "0"}
     assert subprocess.run(
         [python, "-c", code], env=off, capture_output=True, check=False

@@ -58,6 +58,11 @@ struct ReportingSession {
     return Reported(TfLiteSmithAllocate(handle, key));
   }
 
+  TfLiteStatus UseMemory(int subgraph, int tensor, const TfLiteCustomAllocation& allocation,
+                         int64_t flags) const {
+    return Reported(TfLiteSmithSetCustomAllocation(handle, subgraph, tensor, &allocation, flags));
+  }
+
   TfLiteStatus Invoke(int subgraph) const {
     const bool failed = TfLiteSmithInvoke(handle, subgraph) & kTfLiteSmithFailed;
     return failed ? Reported(kTfLiteError) : kTfLiteOk;
@@ -93,6 +98,17 @@ class SignatureRunner {
   }
   TfLiteStatus Invoke() { return session_.Invoke(subgraph_); }
 
+  TfLiteStatus SetCustomAllocationForInputTensor(const char* name,
+                                                 const TfLiteCustomAllocation& allocation,
+                                                 int64_t flags = kTfLiteCustomAllocationFlagsNone) {
+    return UseMemory(inputs_, name, allocation, flags);
+  }
+  TfLiteStatus SetCustomAllocationForOutputTensor(
+      const char* name, const TfLiteCustomAllocation& allocation,
+      int64_t flags = kTfLiteCustomAllocationFlagsNone) {
+    return UseMemory(outputs_, name, allocation, flags);
+  }
+
  private:
   friend class Interpreter;
 
@@ -124,6 +140,13 @@ class SignatureRunner {
     return session_.Resize(subgraph_, static_cast<int>(inputs_.tensors.at(name)), shape, strict);
   }
 
+  TfLiteStatus UseMemory(const Side& side, const char* name,
+                         const TfLiteCustomAllocation& allocation, int64_t flags) {
+    if (!Tensor(side, name)) return kTfLiteError;
+    return session_.UseMemory(subgraph_, static_cast<int>(side.tensors.at(name)), allocation,
+                              flags);
+  }
+
   ReportingSession session_;
   std::string key_;
   int subgraph_;
@@ -140,7 +163,10 @@ class Interpreter {
   ~Interpreter() { TfLiteSmithDelete(session_.handle); }
 
   TfLiteStatus AllocateTensors() { return session_.Allocate(nullptr); }
-  TfLiteStatus Invoke() { return session_.Invoke(0); }
+  TfLiteStatus Invoke() {
+    const TfLiteStatus status = TfLiteSmithInvokeMain(handle());
+    return status == kTfLiteOk ? status : session_.Reported(status);
+  }
   TfLiteStatus ResetVariableTensors() {
     return session_.Reported(TfLiteSmithResetVariables(handle()));
   }
@@ -155,6 +181,16 @@ class Interpreter {
   TfLiteStatus ResizeInputTensorStrict(int tensor, const std::vector<int>& shape) {
     return session_.Resize(0, tensor, shape, true);
   }
+
+  TfLiteStatus SetCustomAllocationForTensor(int tensor, const TfLiteCustomAllocation& allocation,
+                                            int64_t flags = kTfLiteCustomAllocationFlagsNone) {
+    return session_.UseMemory(0, tensor, allocation, flags);
+  }
+  void SetAllowFp16PrecisionForFp32(bool allow) {
+    TfLiteSmithAllowFloat16(handle(), allow);
+    allows_float16_ = allow;
+  }
+  bool GetAllowFp16PrecisionForFp32() const { return allows_float16_; }
 
   // The delegate must outlive the interpreter.
   TfLiteStatus ModifyGraphWithDelegate(TfLiteDelegate* delegate) {
@@ -228,6 +264,16 @@ class Interpreter {
     return Runner(key) ? Runner(key)->outputs_.tensors : no_tensors_;
   }
 
+  int GetSubgraphIndexFromSignature(const char* key) const {
+    return key && Runner(key) ? Runner(key)->subgraph_ : -1;
+  }
+  TfLiteTensor* input_tensor_by_signature(const char* name, const char* key) {
+    return Runner(key) ? Runner(key)->Tensor(Runner(key)->inputs_, name) : nullptr;
+  }
+  const TfLiteTensor* output_tensor_by_signature(const char* name, const char* key) const {
+    return Runner(key) ? Runner(key)->output_tensor(name) : nullptr;
+  }
+
   ErrorReporter* error_reporter() const { return session_.reporter; }
 
   // Litesmith's additions. Keep an inner tensor before adding a delegate, and before allocating.
@@ -297,6 +343,7 @@ class Interpreter {
 
   ReportingSession session_;
   int threads_;
+  bool allows_float16_ = false;
   std::vector<int> inputs_, outputs_;
   std::vector<SignatureRunner> runners_;
   std::unique_ptr<SignatureRunner> placeholder_;

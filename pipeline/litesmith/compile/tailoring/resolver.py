@@ -37,6 +37,7 @@ def source(catalog: Catalog, request: CompileRequest) -> str:
         "kPackingIdentity": _packing_identity(request),
     }
     kept = [c_string(name) for name in request.kept_tensors]
+    external = [f"{{{c_string(op)}, {c_string(name)}}}" for op, name in ops.external.items()]
     features = [f"xnn_arch_{name}" for name in cpu.features] if cpu else []
     families = [
         f"{{{c_string(family.name)}, {f'xnn_arch_{family.feature}' if family.feature else 0}}}"
@@ -50,6 +51,8 @@ def source(catalog: Catalog, request: CompileRequest) -> str:
             f"constexpr char kOldestCpu[] = {c_string(cpu.name if cpu else '')};",
             *(f"constexpr char {name}[] = {c_string(text)};" for name, text in texts.items()),
             f"constexpr std::array<const char*, {len(kept)}> kKeptTensors = {{{', '.join(kept)}}};",
+            f"constexpr std::array<ExternalOp, {len(external)}> kExternalOps = {{{{",
+            f"  {', '.join(external)}}}}};",
             f"#define LITESMITH_KERNEL_FAMILIES {', '.join(families)}",
             f"#define LITESMITH_CPU_FEATURES ({' | '.join(features) or 0})",
             *(shortcuts.definition(name, request) for name in faster),

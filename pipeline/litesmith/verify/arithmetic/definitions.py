@@ -37,6 +37,11 @@ def rounded(value: Array, times: int = 2) -> Real:
     return Real(value, lambda: times * abs(value))
 
 
+def sum_of_two(x: Array, y: Array) -> Real:
+    """A kernel may be given its operands from before they were rounded, which is more exact."""
+    return Real(x + y, lambda: 2 * abs(x + y) + (abs(x) + abs(y)) / 2)
+
+
 def approximated(value: Array, size: Array | float) -> Real:
     """A function that kernels approximate, with an error in proportion to some size."""
     return Real(value, lambda: _APPROXIMATION * size)
@@ -230,8 +235,8 @@ DEFINITIONS = {
     "SUM": Definition(reduction(np.sum, adds=True), 2),
     "REDUCE_MAX": Definition(reduction(np.max, adds=False), 0, same_scale=True),
     "REDUCE_MIN": Definition(reduction(np.min, adds=False), 0, same_scale=True),
-    "ADD": Definition(lambda x, y, **_: rounded(x + y), 1),
-    "SUB": Definition(lambda x, y, **_: rounded(x - y), 1),
+    "ADD": Definition(lambda x, y, **_: sum_of_two(x, y), 1),
+    "SUB": Definition(lambda x, y, **_: sum_of_two(x, -y), 1),
     "MUL": Definition(lambda x, y, **_: rounded(x * y), 1),
     "DIV": Definition(lambda x, y, **_: rounded(x / y, 4)),
     "SQUARED_DIFFERENCE": Definition(lambda x, y, **_: rounded((x - y) ** 2, 4)),

@@ -31,6 +31,8 @@ class Given:
     shapes: dict[str, dict[str, tuple[int, ...]]] = field(default_factory=dict)
     """The shapes for seeded inputs, by signature and input. By default, the first sample's."""
     accepted: str = ""
+    original: str = ""
+    """The path of the model that a vendor's compiler made this one from."""
 
     def apply_shapes(self, entries: EntryPoints) -> EntryPoints:
         """Some entry points, with these shapes in place of the model's own."""
@@ -57,6 +59,7 @@ def load(entries: Sequence[ModelProof], models: Sequence[Model]) -> list[Given]:
         model, signature = _model_and_signature(entry, models)
         own = given[model.path]
         own.accepted = entry.accept_difference or own.accepted
+        own.original = entry.original or own.original
         if entry.samples or entry.shapes:
             _add_samples_and_shapes(own, entry, model, _signature_key(model, signature))
     return list(given.values())
