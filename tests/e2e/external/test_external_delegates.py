@@ -1,5 +1,6 @@
 """A model with a vendor's op, from the settings to an app, on a real plug-in."""
 
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -79,9 +80,10 @@ def test_without_the_plug_in_the_rest_is_proved_and_the_whole_is_not(cli):
 
 
 def test_a_board_with_the_plug_in_proves_the_whole(cli, plugin, board):
-    hidden = plugin.rename("elsewhere")
-    assert build(cli, SETTINGS.replace(LIBRARY, str(plugin)) + ORIGINAL).code == 0
-    hidden.rename(plugin)
+    on_board = board.home / LIBRARY
+    assert build(cli, SETTINGS.replace(LIBRARY, str(on_board)) + ORIGINAL).code == 0
+    assert "gives no delegate here" in cli("device", *board.flags(), "--require-run").err
+    shutil.copy(plugin, on_board)
     result = cli("device", *board.flags(), "--require-run")
     assert result.code == 0, result.err
     proof = manifest.read(built()).proofs[-1]

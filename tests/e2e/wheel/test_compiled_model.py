@@ -154,14 +154,15 @@ def test_it_has_googles_members_and_parameters(wheels):
 
 
 def test_the_public_models_give_googles_outputs(wheels, runnable):
-    compared = 0
+    classes, compared = [setting(package)["C"] for package in wheels], 0
     for path in runnable.values():
-        ours, theirs = (setting(package)["C"].from_file(str(path)) for package in wheels)
-        assert ours.get_signature_list() == theirs.get_signature_list()
+        ours = classes[0].from_file(str(path))
         try:
+            theirs = classes[1].from_file(str(path))
             expected = run(theirs, 0)
         except (RuntimeError, ValueError, TypeError):
-            continue  # Its buffers take no strings and no int16.
+            continue  # It takes no variable tensors, no strings and no int16.
+        assert ours.get_signature_list() == theirs.get_signature_list()
         for got, right in zip(run(ours, 0), expected, strict=True):
             atol = 1e-4 * abs(right).max() if right.dtype.kind == "f" else 0
             np.testing.assert_allclose(got, right, atol=atol, rtol=0, err_msg=path.name)
