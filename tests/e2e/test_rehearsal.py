@@ -25,6 +25,7 @@ pytestmark = pytest.mark.rehearsal
 ROOT = Path(__file__).parents[2]
 TARGETS = ["linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-arm64"]
 MOBILE = [name for name, target in targets.known().items() if target.os.is_mobile]
+OUR_TARGETS = [*TARGETS, *MOBILE, "wasm32"]
 
 # There is no Arm, Windows or macOS runner here, and nothing that can run a Mac's code.
 RELEASE = """
@@ -47,6 +48,7 @@ package.swap.name = "acme-fork"
 package.unity.name = "com.acme.fork"
 package.android.name = "acme-fork"
 package.apple.name = "AcmeFork"
+package.web.name = "acme-fork-web"
 
 [release]
 repository = "acme/litesmith"
@@ -90,7 +92,7 @@ def clone(hub, index, tmp_path_factory):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
     settings = OUR_SETTINGS.format(version=__version__, formats=[*packages.by_name()])
-    (folder / "litesmith.toml").write_text(settings + release_of([*TARGETS, *MOBILE], hub, index))
+    (folder / "litesmith.toml").write_text(settings + release_of(OUR_TARGETS, hub, index))
     commit_all(folder)
     git(folder, "config", "user.name", "Test")
     git(folder, "config", "user.email", "test@localhost")
@@ -135,7 +137,7 @@ def assert_finishes_after_a_stop(first_try, run, hub, name, secrets, names):
     assert [a["id"] for a in release["assets"]] == [a["id"] for a in draft["assets"]]
     got = {a["name"]: requests.get(a["browser_download_url"]).content for a in release["assets"]}
     assert run.attested() == {n: hashlib.sha256(data).hexdigest() for n, data in got.items()}
-    for target in names:
+    for target in {*names} - {"wasm32"}:  # That has only its npm package.
         assert any(re.search(rf"-{target}\.(tar\.gz|zip)$", name) for name in got)
         assert any(name.endswith(".whl") and wheels.PLATFORMS[target][0] in name for name in got)
     for evidence in ("ran natively", "ran under emulation", "inspected only"):
@@ -173,7 +175,7 @@ def assert_two_faults_are_named_and_nothing_is_published(run, hub, secrets, tmp_
     faults = {"PATH": f"{tmp_path / 'broken'}{os.pathsep}{os.environ['PATH']}"}
     code, log = run.start(secrets, faults | {"DAMAGED_ARTIFACT": "unproved-android-x86"})
     assert (code, releases(hub, "litesmith")) == (1, [])
-    summary = log.partition(f"2 of {len(TARGETS) + len(MOBILE)} targets failed")[2]
+    summary = log.partition(f"2 of {len(OUR_TARGETS)} targets failed")[2]
     for named in (
         "windows-x86_64 did not build",
         "A planted fault",
@@ -196,6 +198,7 @@ def assert_the_mobile_packages_are_whole(cli, downloads):
     assert all(f"jni/{abi}/libtensorflowlite_jni.so" in members("acme-fork.aar") for abi in abis)
     for folder in ("ios-arm64/", "ios-arm64_x86_64-simulator/", "macos-arm64/"):
         assert folder in members("AcmeFork.xcframework.zip")
+    assert "package/lib/libtensorflowlite_c.wasm" in members(f"acme-fork-web-{__version__}.tgz")
     for folder in ("Android", "iOS", "Linux", "macOS", "Windows"):
         assert f"Plugins/{folder}/" in members(f"com.acme.fork-{__version__}.tgz")
     assert any("_swap-" in name for name in downloads)

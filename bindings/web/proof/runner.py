@@ -113,7 +113,7 @@ class Session:
         """A signature's tensors by name, or with no key the main graph's by position."""
         c, found = self.c, dict[bytes, int]()
         if not key:
-            count = c.SmithTensorIndices(self.handle, -1, side, self.result)
+            count = c.SmithGraphTensors(self.handle, 0, side, self.result)
             first = c.integer(self.result)
             return {b"%d" % at: c.integer(first + 4 * at) for at in range(count)}
         while name := c.SmithSignatureTensor(self.handle, key, side, len(found), self.result):
