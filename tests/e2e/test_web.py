@@ -105,21 +105,6 @@ def test_its_symbol_file_has_the_same_code_with_names(built):
     assert wasmtime.Module.from_file(wasmtime.Engine(), images[1]).exports
 
 
-@pytest.mark.parametrize(
-    ("text", "rule"),
-    [
-        ('(import "wasi_snapshot_preview1" "path_open" (func))', "wasm-imports"),
-        ("(memory 1 1 shared)", "wasm-features"),
-        ('(@custom "target_features" "\\01+\\0crelaxed-simd")', "wasm-features"),
-    ],
-)
-def test_the_audit_reads_imports_and_features(cli, text, rule):
-    Path("m.wasm").write_bytes(wasmtime.wat2wasm(f"(module {text})"))
-    assert [found["rule"] for found in cli("audit", "--json", "m.wasm").json()["findings"]] == [
-        rule
-    ]
-
-
 def test_the_audit_notices_a_module_that_is_cut_off(built, cli):
     Path("m.wasm").write_bytes(builds.library(built).read_bytes()[:-9])
     assert "unreadable-binary" in cli("audit", "m.wasm").out

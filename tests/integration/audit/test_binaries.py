@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 
 import pytest
+import wasmtime
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -246,3 +247,15 @@ def test_a_runtime_must_bind_its_own_calls_to_itself(audit):
     # Builds from before the rule must still be packed and released.
     assert audit(build(unbound, exports=exports)) == {"interposable-symbols": "warning"}
     assert audit(build(library(LINUX, code, "-Wl,-Bsymbolic"), exports=exports, standard=1)) == {}
+
+
+def test_a_webassembly_module_has_only_the_imports_and_features_of_every_browser(audit):
+    def findings(text):
+        return audit({"m.wasm": bytes(wasmtime.wat2wasm(f"(module {text})"))})
+
+    assert findings('(import "wasi_snapshot_preview1" "fd_write" (func))') == {}
+    opens_files = '(import "wasi_snapshot_preview1" "path_open" (func))'
+    assert findings(opens_files) == {"wasm-imports": "warning"}
+    assert findings("(memory 1 1 shared)") == {"wasm-features": "warning"}
+    relaxed = '(@custom "target_features" "\\01+\\0crelaxed-simd")'
+    assert findings(relaxed) == {"wasm-features": "warning"}
