@@ -1,5 +1,6 @@
 """Flags for ASan and UBSan. zig's clang adds the checks, and gcc has the runtimes."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,13 @@ UNDEFINED = (
     "-fsanitize=null,object-size,signed-integer-overflow,unreachable,vla-bound",
     "-fno-sanitize-recover=all",
 )
+
+
+def headers(gcc, folder):
+    """The flag for the runtimes' headers. They are copied, as gcc's others would hide clang's."""
+    include = subprocess.check_output([gcc, "-print-file-name=include"], text=True).strip()
+    shutil.copytree(Path(include, "sanitizer"), folder / "sanitizer", dirs_exist_ok=True)
+    return f"-I{folder}"
 
 
 def runtimes(gcc):

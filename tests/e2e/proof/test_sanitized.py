@@ -28,11 +28,12 @@ class SanitizedFeatures(Features):
 
 
 @pytest.fixture(autouse=True)
-def sanitizing_recipe(need, monkeypatch):
+def sanitizing_recipe(need, monkeypatch, pytestconfig):
     usual = recipe.load()
+    headers = sanitizers.headers(need("gcc"), pytestconfig.cache.mkdir("sanitizers"))
     changed = msgspec.structs.replace(
         usual,
-        flags={**usual.flags, "sanitized": sanitizers.ADDRESS},
+        flags={**usual.flags, "sanitized": (*sanitizers.ADDRESS, headers)},
         warnings={**usual.warnings, "sanitized": sanitizers.UNDEFINED},
         link_flags={**usual.link_flags, "sanitized": sanitizers.runtimes(need("gcc"))},
     )
