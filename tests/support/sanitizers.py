@@ -11,6 +11,7 @@ UNDEFINED = (
     "-fsanitize=integer-divide-by-zero,nonnull-attribute,pointer-overflow,return,shift",
     "-fsanitize=null,object-size,signed-integer-overflow,unreachable,vla-bound",
     "-fno-sanitize-recover=all",
+    "-Wno-pass-failed",  # The checks keep some loops from being unrolled.
 )
 
 
