@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread
-import contextlib
 import ctypes
 import itertools
 import operator
@@ -16,6 +15,7 @@ import numpy as np
 
 from . import _native, _tensors
 from ._native import TfLiteSmithCustomOp, TfLiteTensor, library
+from ._weight_cache import WeightCache
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -57,23 +57,6 @@ class _Lease:
 
     def __del__(self) -> None:
         self._session.leases.discard(id(self))
-
-
-class _WeightCache:
-    handle = None
-
-    def __init__(self, model: int, folder: str, threads: int) -> None:
-        self._close = library.TfLiteSmithWeightCacheClose
-        with contextlib.suppress(OSError):  # The delegate then works without a cache.
-            os.makedirs(folder, exist_ok=True)
-        encoded = (
-            folder.encode("mbcs", "replace") if sys.platform == "win32" else os.fsencode(folder)
-        )
-        self.handle = library.TfLiteSmithWeightCacheOpen(model, encoded, threads)
-
-    def __del__(self) -> None:
-        if self.handle:
-            self._close(self.handle)
 
 
 class _LostInFork:
@@ -308,23 +291,21 @@ class Session:
         return str(name.decode(errors="replace"))
 
     def indices(self, node: int, side: int) -> list[int]:
-        with self.lock:
-            values = ctypes.POINTER(ctypes.c_int)()
-            count = library.TfLiteSmithTensorIndices(self._handle, node, side, values)
-            return [values[at] for at in range(count)]
+        return self._integers(library.TfLiteSmithTensorIndices, node, side)
 
     def graph_tensors(self, subgraph: int, side: int) -> list[int]:
-        with self.lock:
-            values = ctypes.POINTER(ctypes.c_int)()
-            count = library.TfLiteSmithGraphTensors(self._handle, subgraph, side, values)
-            return [values[at] for at in range(count)]
+        return self._integers(library.TfLiteSmithGraphTensors, subgraph, side)
 
     def is_fully_delegated(self) -> bool:
         """Whether no node of the main graph is left to the builtin kernels."""
+        nodes = self._integers(library.TfLiteSmithExecutionPlan)
+        return all(self.node_name(node) == "DELEGATE" for node in nodes)
+
+    def _integers(self, function: Any, *arguments: int) -> list[int]:
+        """Calls a function that points its last argument at a list, and returns its length."""
         with self.lock:
-            nodes = ctypes.POINTER(ctypes.c_int)()
-            count = library.TfLiteSmithExecutionPlan(self._handle, nodes)
-            return all(self.node_name(nodes[at]) == "DELEGATE" for at in range(count))
+            values = ctypes.POINTER(ctypes.c_int)()
+            return [values[at] for at in range(function(self._handle, *arguments, values))]
 
     def _read_signatures(self) -> dict[str, Signature]:
         def listing(function: Any, *arguments: object) -> dict[str, int]:
@@ -355,7 +336,7 @@ class Session:
 
     def _apply_weight_cache(self, folder: str) -> None:
         model = library.TfLiteSmithModel(self._handle)
-        cache = _WeightCache(model, folder, self._threads)
+        cache = WeightCache(model, folder, self._threads)
         self.add_delegate(cache, library.TfLiteSmithWeightCacheDelegate(cache.handle))
         library.TfLiteSmithWeightCacheSave(cache.handle)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from litesmith.core.manifest import Manifest
+from litesmith.core.manifest import EXTERNAL, Manifest
 from litesmith.publish.release import Asset
 from litesmith.system import console
 
@@ -32,7 +32,8 @@ def text(
         for asset in assets
     )
     table = "\n".join(["| File | Size | Its library |", "|---|---|---|", *rows])
-    caveats = [*_conformance(builds), *_accepted_differences(builds), *_unpinned_sources(builds)]
+    caveats = [*_conformance(builds), *_accepted_differences(builds)]
+    caveats += (*_unproved_plugins(builds), *_unpinned_sources(builds))
     if absent:
         caveats.append("These did not build, and are not in this release:")
         caveats.append("\n".join(f"- {part}" for part in absent))
@@ -61,6 +62,21 @@ def _accepted_differences(builds: Sequence[Manifest]) -> Iterator[str]:
     lines = {f"- `{r.model}` on {proof.slice}: {r.accepted}" for proof, r in runs if r.accepted}
     if lines:
         yield "These models differ from the reference, and that has been accepted:"
+        yield "\n".join(sorted(lines))
+
+
+def _unproved_plugins(builds: Sequence[Manifest]) -> Iterator[str]:
+    proofs = [proof for built in builds for proof in built.proofs if proof.delegate == EXTERNAL]
+    outcomes = {
+        (r.model, p.slice, p.backend, r.outcome == "agrees") for p in proofs for r in p.runs
+    }
+    lines = {
+        f"- `{model}` on {where}, with {name}"
+        for model, where, name, _ in outcomes
+        if (model, where, name, True) not in outcomes
+    }
+    if lines:
+        yield "These models have not been proved with their vendors' delegates:"
         yield "\n".join(sorted(lines))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from litesmith.core import manifest
+from litesmith.publish import notes
 from litesmith.system.cache import Cache
 from tests.support import builds, graphs, origins, plugins
 
@@ -72,6 +73,7 @@ def test_without_the_plug_in_the_rest_is_proved_and_the_whole_is_not(cli):
     )
     ops = manifest.read(built()).ops
     assert ([*ops.builtin], ops.external) == (["ADD", "MUL"], {plugins.OP: LIBRARY})
+    assert "`npu.tflite` on linux" in notes.text("", [], [manifest.read(built())])
     assert "toy was not run" in cli("verify", "--require-run").err
     for against in ([], ["--against", "dist"], ["--against", builds.library(built())]):
         shown = cli("inspect", "--json", *against).json()["models"][0]
@@ -90,6 +92,7 @@ def test_a_board_with_the_plug_in_proves_the_whole(cli, plugin, board):
     (run,) = proof.runs
     assert (proof.backend, proof.evidence, proof.device.connection) == ("toy", "ran", "ssh")
     assert (run.outcome, run.delegated, run.on_cpu) == ("agrees", 1, ("ADD", "MUL"))
+    assert "npu.tflite" not in notes.text("", [], [manifest.read(built())])
     assert cli("package", "c").code == 0
 
 
