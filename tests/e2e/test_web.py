@@ -12,6 +12,7 @@ import pytest
 import requests
 import wasmtime
 
+from litesmith import packages
 from litesmith.binaries import wasm
 from litesmith.cli import main
 from litesmith.core import manifest
@@ -83,6 +84,13 @@ def test_a_fault_in_its_kernels_is_found(cli, monkeypatch):
     result = cli("build", "--target=wasm32", *models)
     assert result.code == 1
     assert re.search("CONV_2D.*first op that differs", result.err, re.DOTALL)
+
+
+@pytest.mark.parametrize("name", sorted(packages.by_name().keys() - {"web"}))
+def test_no_other_format_packs_it(built, cli, name):
+    builds.copy(built, Path("dist"))
+    assert cli("package", name).code == 2
+    assert not Path("dist/packages").exists()
 
 
 def test_the_other_commands_take_it(built, cli):

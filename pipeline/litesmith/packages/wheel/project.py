@@ -61,8 +61,13 @@ class WheelSettings(PackageSettings, frozen=True):
 
 
 def eligible(builds: Builds) -> Builds:
-    """The builds that have the session API, which upstream's own library lacks."""
-    return {path: built for path, built in builds.items() if "TfLiteSmithCreate" in built.exports}
+    """The builds that Python can load, and that have the session API, which upstream's lacks."""
+    return {
+        path: built
+        for path, built in builds.items()
+        if "TfLiteSmithCreate" in built.exports
+        and not targets.named(built.target).os.is_loaded_by_host
+    }
 
 
 def wheel_name(settings: Settings, folder: Path, built: Manifest) -> str:
