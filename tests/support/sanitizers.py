@@ -22,6 +22,13 @@ def headers(gcc, folder):
     return f"-I{folder}"
 
 
+def missing_function(folder):
+    """A source to link. libc++ describes its deques to ASan with a function that gcc 12's lacks."""
+    source = folder / "deques.c"
+    source.write_text("void __sanitizer_annotate_double_ended_contiguous_container(void) {}\n")
+    return str(source)
+
+
 def runtimes(gcc):
     """What to link. It must come before any other library."""
     questions = (f"-print-file-name=lib{name}.so" for name in ("asan", "ubsan"))

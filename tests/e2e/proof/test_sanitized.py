@@ -30,12 +30,14 @@ class SanitizedFeatures(Features):
 @pytest.fixture(autouse=True)
 def sanitizing_recipe(need, monkeypatch, pytestconfig):
     usual = recipe.load()
-    headers = sanitizers.headers(need("gcc"), pytestconfig.cache.mkdir("sanitizers"))
+    gcc, folder = need("gcc"), pytestconfig.cache.mkdir("sanitizers")
+    headers = sanitizers.headers(gcc, folder)
+    linked = (*sanitizers.runtimes(gcc), sanitizers.missing_function(folder))
     changed = msgspec.structs.replace(
         usual,
         flags={**usual.flags, "sanitized": (*sanitizers.ADDRESS, headers)},
         warnings={**usual.warnings, "sanitized": sanitizers.UNDEFINED},
-        link_flags={**usual.link_flags, "sanitized": sanitizers.runtimes(need("gcc"))},
+        link_flags={**usual.link_flags, "sanitized": linked},
     )
     monkeypatch.setattr(recipe, "load", lambda: changed)
     # The library keeps its symbols, so that a report names functions.
