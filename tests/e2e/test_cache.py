@@ -156,7 +156,9 @@ def test_sigterm_stops_the_compiler_and_leaves_nothing_behind(example):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signals for process groups")
-@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.parametrize(
+    ("name", "code"), [("SIGINT", 130), pytest.param("SIGKILL", -9, marks=pytest.mark.slow)]
+)
 def test_an_interrupted_build_continues_to_the_same_bytes(example, name, code):
     forget("graph_info", "arena_planner", "simple_memory_arena", "kernel_util")
     with start("dist") as child:

@@ -102,6 +102,7 @@ def test_cmake_links_it_and_can_ask_for_a_tensorflow(need, digits):
     )
 
 
+@pytest.mark.slow
 def test_a_program_with_libstdcxx_and_abseil_classifies_the_photo(need, models):
     model = models / "mobilenet_v2_224_int8.tflite"
     _, prefix = unpacked("dist", model)

@@ -38,13 +38,8 @@ def agrees_on_every_cpu(built):
 
 
 @on_linux_x86
-@pytest.mark.parametrize(
-    "weights",
-    [
-        "float32",
-        *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("float16", "int8", "int4")),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("weights", ["float32", "float16", "int8", "int4"])
 def test_each_kind_of_weight_on_old_and_new_cpus(need, weights):
     need("qemu-x86_64")
     assert agrees_on_every_cpu(builds.build("dist", graphs.dense(weights).save(Path("m.tflite"))))

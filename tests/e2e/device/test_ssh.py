@@ -33,6 +33,7 @@ def test_a_build_is_proved_timed_and_recorded(cli, board, built):
     assert cli("package", "c").code == 0
 
 
+@pytest.mark.slow
 def test_a_failing_program_gives_its_own_exit_code(cli, board, built):
     """255 is also what ssh gives for its own failures."""
     real = builds.replace_runner(built, "echo It broke >&2; exit 255")

@@ -106,6 +106,7 @@ def test_a_plug_in_that_is_wrong_fails_and_one_with_no_judge_does_not_pass(cli):
 
 
 @pytest.mark.usefixtures("installed")
+@pytest.mark.slow
 def test_a_delegate_with_no_ops_of_its_own_is_proved_op_by_op(cli):
     graphs.one_op("NEG").save(Path("neg.tflite"))
     settings = f'models = ["neg.tflite"]\n[external-delegates.toy]\nlibrary = "{LIBRARY}"\n'
@@ -116,6 +117,7 @@ def test_a_delegate_with_no_ops_of_its_own_is_proved_op_by_op(cli):
 
 
 @pytest.mark.usefixtures("installed")
+@pytest.mark.slow
 def test_a_model_that_is_all_the_plug_ins_needs_no_op_of_ours(cli):
     graphs.one_op(plugins.OP, custom=True).save(Path("all/npu.tflite"))
     graph = graphs.Graph()
