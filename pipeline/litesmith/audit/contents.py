@@ -12,6 +12,7 @@ from litesmith.core import manifest
 from litesmith.core.manifest import Companion, File, Manifest
 from litesmith.platforms import facts
 from litesmith.platforms.formats.records import Binary
+from litesmith.sources import bundle
 from litesmith.system import archive, documents
 from litesmith.system.errors import InputError
 
@@ -146,9 +147,21 @@ def _read(path: Path) -> Iterator[tuple[str, bytes]]:
         if (file == path or file.name.lower().endswith(archive.SUFFIXES)) and archive.is_archive(
             data
         ):
-            members = archive.walk(file)
+            members = _shipped(archive.walk(file))
             total += sum(map(len, members.values()))
             yield from ((f"{name}/{member}", content) for member, content in members.items())
+
+
+def _shipped(members: dict[str, bytes]) -> dict[str, bytes]:
+    """Those of an archive's members that can end up in an app. A source bundle has none."""
+    if b'"pins":' in members.get(bundle.LISTING, b""):
+        return {}
+    return {name: data for name, data in members.items() if not _is_symbol_file(name)}
+
+
+def _is_symbol_file(name: str) -> bool:
+    """Whether a file has a library's format, but is only ever read by a debugger."""
+    return name.endswith((".so.debug", ".debug.wasm")) or ".dSYM/" in name
 
 
 def _walk(root: Path) -> Iterator[Path]:
@@ -157,7 +170,10 @@ def _walk(root: Path) -> Iterator[Path]:
         skipped = (manifest.PROOF_FOLDER, manifest.SYMBOLS_FOLDER) if manifest.NAME in names else ()
         subfolders[:] = sorted(n for n in subfolders if n not in skipped and n[0] != ".")
         paths = (Path(folder, name) for name in sorted(names))
-        yield from (path for path in paths if path.is_file() and not path.is_symlink())
+        for path in paths:
+            is_symbol_file = _is_symbol_file(path.relative_to(root).as_posix())
+            if path.is_file() and not path.is_symlink() and not is_symbol_file:
+                yield path
 
 
 def _beside(path: Path, binaries: list[Binary]) -> dict[str, bytes]:

@@ -15,7 +15,7 @@ from litesmith.sources.pins import Pin, SourceFile
 from litesmith.system import archive, documents, download, files
 from litesmith.system.errors import InputError
 
-_LISTING = "bundle.json"
+LISTING = "bundle.json"
 _MAX_BYTES = 256 * 1024**2
 _REMAKE = "Write it again with this version's `litesmith sources --write-bundle FILE`."
 
@@ -32,7 +32,7 @@ def write(path: Path, sources: Iterable[SourceFile]) -> None:
         members[f"{pin.name}/{name}"] = content
         keys.add(pin.key)
     listing = _Listing(sorted(keys), _checksums(members))
-    archive.write_tar_gz(path, {**members, _LISTING: documents.to_json(listing).encode()})
+    archive.write_tar_gz(path, {**members, LISTING: documents.to_json(listing).encode()})
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ class Bundle:
 
     def read(self, pins: Sequence[Pin]) -> Iterator[SourceFile]:
         members = dict(archive.read_tar(archive.read_chunks(self.path), str(self.path)))
-        if _LISTING not in members:
-            raise InputError(f"{self.path} is not a source bundle: it has no {_LISTING}.", _REMAKE)
-        parsed = documents.parse_json(members.pop(_LISTING), f"{self.path}/{_LISTING}")
+        if LISTING not in members:
+            raise InputError(f"{self.path} is not a source bundle: it has no {LISTING}.", _REMAKE)
+        parsed = documents.parse_json(members.pop(LISTING), f"{self.path}/{LISTING}")
         listing = documents.convert(parsed, _Listing, self.path, _REMAKE)
         if wrong := _checksums(members).items() ^ listing.files.items():
             raise InputError(f"{self.path} is damaged: {min(wrong)[0]} fails its check.", _REMAKE)

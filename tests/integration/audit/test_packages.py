@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from litesmith.binaries import macho
+from litesmith.sources import bundle, pins
 from tests.support import ios
 from tests.support.archives import zipped
 from tests.support.binaries import (
@@ -349,3 +350,22 @@ def test_a_dllimport_is_followed_to_each_platforms_library(audit, condition, fin
     code = BY_PLATFORM.format(condition) + IMPORT.format("TfLiteModelCreate")
     other = {"Samples~/Other.cs": 'public const string Name = "absent.so";'}
     assert audit(unity(**{"Api.cs": code}, **other)) == findings
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+@pytest.mark.parametrize("name", ["a.so.debug", "a.debug.wasm", "a.dSYM/Contents/DWARF/a.dylib"])
+def test_symbol_files_are_not_held_to_the_rules_for_libraries(audit, name, is_zipped):
+    def findings(member):
+        members = {member: library(LINUX, USES_LIBC)[:100], "README": b"Symbols"}
+        return audit({"symbols.zip": zipped(members)} if is_zipped else members)
+
+    assert findings(name) == {}
+    assert findings("a.so") == {"unreadable-binary": "error"}
+
+
+def test_a_source_bundle_is_not_taken_for_a_package(audit):
+    header = {"tensorflow/lite/c/c_api.h": b'#include "tensorflow/lite/absent.h"\n'}
+    pin = pins.load().source[0]
+    bundle.write(Path("b.tar.gz"), [(pin, name, content) for name, content in header.items()])
+    assert audit({"b.tar.gz": Path("b.tar.gz").read_bytes()}) == {}
+    assert audit({"b.zip": zipped(header)}) == {"incomplete-headers": "error"}
