@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+INT32 = 2  # In the schema's TensorType.
+
 
 def recording():
     """Chirps over a chord, in a WAV file."""
@@ -47,7 +49,7 @@ def birdnet_embeddings():
 
 def quantizer():
     from ai_edge_quantizer import quantizer, recipe
-    from ai_edge_quantizer.utils import tfl_interpreter_utils
+    from ai_edge_quantizer.utils import tfl_flatbuffer_utils, tfl_interpreter_utils
 
     model = sys.argv[3]
     samples = tfl_interpreter_utils.create_random_normal_input_data(model, num_samples=4)
@@ -55,7 +57,26 @@ def quantizer():
     made = job.quantize(job.calibrate(samples)).quantized_model
     errors = job.validate(samples).get_all_tensor_results()
     ordered = [np.atleast_1d(_number(errors[name])) for name in sorted(errors)]
-    return {"model": np.frombuffer(made, np.uint8), "errors": np.concatenate(ordered)}
+    return {
+        **_quantization(tfl_flatbuffer_utils.read_model(made)),
+        "errors": np.concatenate(ordered),
+    }
+
+
+def _quantization(model):
+    """A model's numbers. Scales and biases follow float results, whose last bits may differ."""
+    found = {"log scales": [], "zero points": [], "weights": [], "biases": []}
+    for tensor in model.subgraphs[0].tensors:
+        if tensor.quantization is None or tensor.quantization.scale is None:
+            continue
+        scales, data = tensor.quantization.scale, model.buffers[tensor.buffer].data
+        found["log scales"].append(np.log(scales))
+        found["zero points"].append(tensor.quantization.zeroPoint)
+        if data is not None and tensor.type == INT32:
+            found["biases"].append(np.frombuffer(data, np.int32) * scales)
+        elif data is not None:
+            found["weights"].append(np.frombuffer(data, np.int8))
+    return {name: np.concatenate(parts) for name, parts in found.items()}
 
 
 def _number(result):
