@@ -4,6 +4,7 @@
 """
 
 import ctypes
+import faulthandler
 import json
 import os
 import re
@@ -39,7 +40,10 @@ def learn(built):
             continue
         for kind in TYPES.split():
             generator = Generator(pinned)
-            generator.add("case", node, kind)
+            try:
+                generator.add("case", node, kind)
+            except ValueError:  # The type cannot hold this case's extreme values.
+                continue
             data = generator.content()
             (made,) = reader.parse("case", memoryview(data), pinned).nodes()
             verdicts[node.op, kernel_types.describe_types(made)].add(_is_refused(library, data))
@@ -54,6 +58,7 @@ def _is_refused(library, data):
     """Whether a model is refused for its types. One that crashes is not."""
     if child := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
+    faulthandler.disable()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     made = library.TfLiteSmithCreate(None, data, ctypes.c_size_t(len(data)), 1, 0)
     session = ctypes.c_void_p(made)

@@ -27,7 +27,7 @@ def idle(full, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         faults.seed(patch, "subgraph.cc", INVOKE, f"{INVOKE} return kTfLiteOk;")
         patch.setattr(
-            prove, "check", lambda folder, stored, **_: (prove.record(folder, stored, []), [])
+            prove, "check", lambda folder, stored, *_, **__: (prove.record(folder, stored, []), [])
         )
         return builds.build(tmp_path_factory.mktemp("idle"))
 
