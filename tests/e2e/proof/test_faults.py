@@ -79,9 +79,9 @@ IN_BUILTIN_KERNELS = {
     "average over a window one short": Fault(
         KWS,
         "AVERAGE_POOL_2D",
-        "pooling.cc",
-        "= params->filter_width;",
-        "= params->filter_width - 1;",
+        "speed/depthwise.cc",
+        "options.filter_width, 1, 1",
+        "options.filter_width - 1, 1, 1",
     ),
     "float LSTM forgets its state": Fault(
         "mnist_lstm_float", LSTM, "unidirectional_sequence_lstm.cc", CELL, FORGET
