@@ -79,7 +79,7 @@ IN_BUILTIN_KERNELS = {
     "average over a window one short": Fault(
         KWS,
         "AVERAGE_POOL_2D",
-        "speed/depthwise.cc",
+        "depthwise.cc",
         "options.filter_width, 1, 1",
         "options.filter_width - 1, 1, 1",
     ),
