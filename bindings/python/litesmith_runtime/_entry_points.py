@@ -114,11 +114,12 @@ class EntryPoint:
             except RuntimeError as cause:
                 raise error(RUNTIME_FAILURE, f"Failed to invoke: {cause}") from None
             for name, index in self.tensors[OUTPUTS].items():
-                result, room = np.asarray(session.get(self._subgraph, index)), outputs[name]
-                if result.dtype != _contents(room).dtype or result.size > _contents(room).size:
+                result = np.asarray(session.get(self._subgraph, index))
+                room = _contents(outputs[name])
+                if result.dtype != room.dtype or result.size > room.size:
                     what = f"{result.dtype}{[*result.shape]}"
                     raise error(RUNTIME_FAILURE, f"The buffer for {name} cannot hold {what}.")
-                _contents(room).reshape(-1)[: result.size] = result.reshape(-1)
+                room.reshape(-1)[: result.size] = result.reshape(-1)
 
     def _fit_input(self, name: str, array: Array) -> None:
         """Resizes an input to an array, if the model leaves those axes open."""

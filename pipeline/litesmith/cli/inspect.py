@@ -68,13 +68,14 @@ def run(options: Namespace) -> int:
     sound = [model for model, found, needed in hindered if not (found or needed)]
     tried = dict(zip(map(id, sound), _trials(options, sound), strict=True))
 
+    general = _general_runtimes(pinned, runtimes[0].external)
     reports = []
     for (path, ops, model), found, needed in zip(subjects, problems, plugins, strict=True):
         trial = tried.get(id(model))
         if trial and trial.failure and trial.is_certain:
             found.append(f"{trial.runtime} does not run it: {trial.failure}")
         ran_on = trial.runtime if trial and not trial.failure else None
-        size = None if found else _smallest_general_runtime(ops, runtimes[0], pinned)
+        size = None if found else _smallest_size(ops, general)
         verdict = {"problems": found, "ran_on": ran_on, "external_delegates": needed, "size": size}
         reports.append(_report(path, ops, model) | verdict)
         if not options.json:
@@ -110,13 +111,18 @@ def _is_op_file(name: str) -> bool:
     return name.lower().endswith(".toml") or opfile.is_common(name)
 
 
-def _smallest_general_runtime(ops: OpSet, runtime: RuntimeOps, catalog: Catalog) -> str:
-    """The first key of `_SIZES` that would run some ops, had it not been built for them."""
-    for size, chosen in (("common", opfile.common(catalog)), ("full", None)):
-        general = msgspec.structs.replace(
-            opset.runtime_ops(catalog, chosen), external=runtime.external
-        )
-        if not any(check.problems(ops, general)):
+def _general_runtimes(catalog: Catalog, external: dict[str, str]) -> dict[str, RuntimeOps]:
+    """The runtimes that are built for no model, by their keys in `_SIZES`, the smallest first."""
+    return {
+        size: msgspec.structs.replace(opset.runtime_ops(catalog, ops), external=external)
+        for size, ops in (("common", opfile.common(catalog)), ("full", None))
+    }
+
+
+def _smallest_size(ops: OpSet, general: dict[str, RuntimeOps]) -> str:
+    """The first key of `_SIZES` that would run some ops."""
+    for size, runtime in general.items():
+        if not any(check.problems(ops, runtime)):
             return size
     return "tailored"
 

@@ -67,14 +67,14 @@ def _accepted_differences(builds: Sequence[Manifest]) -> Iterator[str]:
 
 def _unproved_plugins(builds: Sequence[Manifest]) -> Iterator[str]:
     proofs = [proof for built in builds for proof in built.proofs if proof.delegate == EXTERNAL]
-    outcomes = {
-        (r.model, p.slice, p.backend, r.outcome == "agrees") for p in proofs for r in p.runs
-    }
-    lines = {
-        f"- `{model}` on {where}, with {name}"
-        for model, where, name, _ in outcomes
-        if (model, where, name, True) not in outcomes
-    }
+    tried, agreed = set(), set()
+    for proof in proofs:
+        for run in proof.runs:
+            line = f"- `{run.model}` on {proof.slice}, with {proof.backend}"
+            tried.add(line)
+            if run.outcome == "agrees":
+                agreed.add(line)
+    lines = tried - agreed
     if lines:
         yield "These models have not been proved with their vendors' delegates:"
         yield "\n".join(sorted(lines))
